@@ -54,7 +54,7 @@ static OwningOpRef<ModuleOp> importONNX(StringRef path, StringRef bytes,
                                         const plumb::ImportOptions &options) {
   return plumb::importONNX(
       {bytes, onnxText || path.ends_with(plumb::kONNXTextExtension),
-       llvm::sys::path::parent_path(path).str()},
+       path.str()},
       context, options);
 }
 

@@ -1,6 +1,8 @@
 plumb_add_library(PlumbImportONNX
   Attention.cpp
+  Contrib.cpp
   Elementwise.cpp
+  ExternalData.cpp
   Graph.cpp
   Handlers.cpp
   Import.cpp
@@ -8,6 +10,7 @@ plumb_add_library(PlumbImportONNX
   Node.cpp
   Normalization.cpp
   Reduction.cpp
+  Schemas.cpp
   Scope.cpp
   Spatial.cpp
   TensorData.cpp

@@ -36,6 +36,7 @@ const HandlerTable &getHandlers() {
           "RotaryEmbedding", "Shrink", "SoftmaxCrossEntropyLoss"})
       table[op] = &Node::expand;
     addAttentionHandlers(table);
+    addContribHandlers(table);
     addElementwiseHandlers(table);
     addMovementHandlers(table);
     addNormalizationHandlers(table);
@@ -51,6 +52,7 @@ const HandlerTable &getHandlers() {
 std::vector<StringRef> plumb::getSupportedONNXOps() {
   auto names = onnx_import::getHandlers().keys();
   std::vector<StringRef> sorted(names.begin(), names.end());
+  std::erase_if(sorted, [](StringRef key) { return key.contains("::"); });
   llvm::sort(sorted);
   return sorted;
 }

@@ -8,7 +8,6 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 using namespace mlir;
 using namespace plumb;
@@ -82,7 +81,7 @@ getInputs(ModelBuilder &builder, const onnx::GraphProto &graph, int opset) {
 
 static OwningOpRef<ModuleOp> importModel(ModelBuilder &builder,
                                          onnx::ModelProto &proto,
-                                         std::optional<std::string> folder) {
+                                         std::optional<std::string> path) {
   const ImportOptions &options = builder.options;
   builder.require(proto.has_graph() && !proto.opset_import().empty(), {},
                   "this is no ONNX model: it lacks a graph or an opset");
@@ -95,7 +94,7 @@ static OwningOpRef<ModuleOp> importModel(ModelBuilder &builder,
   builder.require(!outputs.empty() && !llvm::is_contained(outputs, ""), {},
                   "the graph names no outputs; choose some with --outputs");
 
-  ModelState model(proto, builder, std::move(folder));
+  ModelState model(proto, builder, std::move(path));
   // A model that lists only other domains has no node that the opset affects.
   Scope scope(model, proto.opset_import(), /*fallbackOpset=*/6);
   SmallVector<DeclaredInput> inputs = getInputs(builder, graph, scope.opset);
@@ -158,13 +157,13 @@ static void parseFile(TensorBuilder &builder, StringRef path,
 
 static OwningOpRef<ModuleOp>
 parseAndImport(MLIRContext *context, const ImportOptions &options,
-               std::optional<std::string> folder,
+               std::optional<std::string> path,
                function_ref<void(TensorBuilder &, onnx::ModelProto &)> parse) {
   try {
     ModelBuilder builder(context, options);
     onnx::ModelProto proto;
     parse(builder, proto);
-    return importModel(builder, proto, std::move(folder));
+    return importModel(builder, proto, std::move(path));
   } catch (const ImportFailure &) {
     return {};
   }
@@ -172,8 +171,7 @@ parseAndImport(MLIRContext *context, const ImportOptions &options,
 
 OwningOpRef<ModuleOp> plumb::importONNX(StringRef path, MLIRContext *context,
                                         const ImportOptions &options) {
-  return parseAndImport(context, options,
-                        llvm::sys::path::parent_path(path).str(),
+  return parseAndImport(context, options, path.str(),
                         [&](TensorBuilder &builder, onnx::ModelProto &proto) {
                           parseFile(builder, path, proto);
                         });
@@ -184,7 +182,7 @@ OwningOpRef<ModuleOp> plumb::importONNX(const ONNXBytes &source,
                                         const ImportOptions &options) {
   StringRef bytes = source.bytes;
   return parseAndImport(
-      context, options, source.folder,
+      context, options, source.path,
       [&](TensorBuilder &builder, onnx::ModelProto &proto) {
         if (source.isText)
           return parseText(builder, bytes, proto);

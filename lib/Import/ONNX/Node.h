@@ -105,10 +105,11 @@ private:
 using Handler = std::function<Results(Node &)>;
 using HandlerTable = llvm::StringMap<Handler>;
 
-/// The handler of each supported op type of the default domain.
+/// The handler of each supported op, under the keys that Schemas.h describes.
 const HandlerTable &getHandlers();
 
 void addAttentionHandlers(HandlerTable &table);
+void addContribHandlers(HandlerTable &table);
 void addElementwiseHandlers(HandlerTable &table);
 void addMovementHandlers(HandlerTable &table);
 void addNormalizationHandlers(HandlerTable &table);

@@ -2,7 +2,7 @@
 
 #include "Scope.h"
 
-#include "Node.h"
+#include "Schemas.h"
 
 #include "onnx/shape_inference/attribute_binder.h"
 #include "llvm/ADT/MapVector.h"
@@ -20,8 +20,11 @@ constexpr int kMaxDepth = 64;
 constexpr int64_t kMaxExpandedNodes = 1 << 18;
 
 ModelState::ModelState(const onnx::ModelProto &proto, ModelBuilder &builder,
-                       std::optional<std::string> folder)
-    : builder(builder), reader(builder, std::move(folder)) {
+                       std::optional<std::string> path)
+    : builder(builder), reader(builder, std::move(path)) {
+  for (const onnx::OperatorSetIdProto &opset : proto.opset_import())
+    versions[opset.domain()] =
+        int(std::clamp<int64_t>(opset.version(), 0, INT_MAX));
   for (const onnx::FunctionProto &function : proto.functions())
     functions[{function.domain(), function.name(), function.overload()}] =
         &function;
@@ -69,8 +72,7 @@ void Scope::reportUnsupported() {
     // when they are called.
     if (function && depth == 0 && called.insert(function).second)
       llvm::append_range(nodes, llvm::make_pointer_range(function->node()));
-    if (!function && !(isDefaultDomain(node.domain()) &&
-                       getHandlers().contains(node.op_type())))
+    if (!function && !getHandlers().contains(getHandlerKey(node)))
       unsupported[{node.domain(), node.op_type()}].push_back(&node);
   }
   for (const auto &[type, users] : unsupported) {
@@ -127,18 +129,22 @@ Tensor Scope::lookup(StringRef name) {
 Tensors Scope::importOutputs(NodeProto &node, Tensors inputs) {
   if (const onnx::FunctionProto *function = model.findFunction(node))
     return importCall(node, *function, inputs, /*isBuiltIn=*/false);
-  const onnx::OpSchema *schema =
-      onnx::OpSchemaRegistry::Schema(node.op_type(), opset);
+  // Only a function may use a domain that the model does not list.
+  auto listed = model.versions.find(node.domain());
+  int version = isDefaultDomain(node.domain())   ? opset
+                : listed == model.versions.end() ? INT_MAX
+                                                 : listed->second;
+  const onnx::OpSchema *schema = findSchema(node, version);
   model.builder.require(schema != nullptr, {}, "opset {0} has no such op",
-                        opset);
+                        version);
   model.builder.require(
-      opset >= kFirstOpset ||
-          schema == onnx::OpSchemaRegistry::Schema(node.op_type(), kFirstOpset),
+      !isDefaultDomain(node.domain()) || opset >= kFirstOpset ||
+          schema == findSchema(node, kFirstOpset),
       {}, "this op is supported from opset {0}, but the model has opset {1}",
       kFirstOpset, opset);
   try {
     Node view(*this, node, *schema, std::move(inputs));
-    return getHandlers().at(node.op_type())(view).tensors;
+    return getHandlers().at(getHandlerKey(node))(view).tensors;
   } catch (const std::exception &error) {
     model.builder.fail({}, "ONNX's schema rejects the node: {0}",
                        quote(error.what()));

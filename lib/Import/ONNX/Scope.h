@@ -13,7 +13,7 @@ namespace plumb::onnx_import {
 /// What all scopes of a model share.
 struct ModelState {
   ModelState(const onnx::ModelProto &proto, ModelBuilder &builder,
-             std::optional<std::string> folder);
+             std::optional<std::string> path);
 
   /// The model's own function that `call` names, or null.
   const onnx::FunctionProto *findFunction(const onnx::NodeProto &call) const;
@@ -22,6 +22,8 @@ struct ModelState {
   TensorReader reader;
   /// By domain, name and overload.
   std::map<std::array<std::string, 3>, const onnx::FunctionProto *> functions;
+  /// The version of each domain that the model lists.
+  llvm::StringMap<int> versions;
   /// How many nodes function calls have added.
   int64_t expandedNodes = 0;
 };

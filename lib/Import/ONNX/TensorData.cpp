@@ -5,9 +5,6 @@
 #include "plumb/Import/Options.h"
 #include "plumb/Support/Source.h"
 
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
-
 using namespace mlir;
 using onnx::TensorProto;
 
@@ -104,8 +101,11 @@ Tensor TensorReader::read(TensorProto &proto, StringRef name) {
   RankedTensorType type =
       builder.makeType(Shape(proto.dims().begin(), proto.dims().end()),
                        requireElementType(builder, proto.data_type()));
-  if (proto.data_location() == TensorProto::EXTERNAL)
-    return readExternal(proto, type, name);
+  if (proto.data_location() == TensorProto::EXTERNAL) {
+    auto [bytes, file] =
+        external.map(proto, type.getNumElements() * getWidth(type));
+    return builder.constant(type, name, bytes, file);
+  }
   auto bytes = std::make_shared<std::string>(takeBytes(proto, getWidth(type)));
   return builder.constant(type, name, *bytes, bytes);
 }
@@ -135,57 +135,6 @@ Tensor TensorReader::read(const onnx::AttributeProto &attribute) {
                  attribute.type() == onnx::AttributeProto::FLOATS;
   proto.set_data_type(isFloat ? TensorProto::FLOAT : TensorProto::INT64);
   return read(proto, attribute.name());
-}
-
-std::shared_ptr<llvm::MemoryBuffer> TensorReader::mapFile(StringRef location) {
-  std::shared_ptr<llvm::MemoryBuffer> &file = files[location];
-  if (file)
-    return file;
-  builder.require(folder.has_value(), {},
-                  "the data is in the file {0}, so the model must be imported "
-                  "from its own file",
-                  quote(location));
-  // Only the text is judged, so that a folder of links into a cache works.
-  SmallString<128> relative(location);
-  llvm::sys::path::remove_dots(relative, /*remove_dot_dot=*/true);
-  builder.require(!relative.empty() && !location.contains('\0') &&
-                      llvm::sys::path::is_relative(relative) &&
-                      *llvm::sys::path::begin(relative) != "..",
-                  {},
-                  "external data must lie in the model's folder, but is {0}",
-                  quote(location));
-  SmallString<128> path(*folder);
-  llvm::sys::path::append(path, relative);
-  builder.require(llvm::sys::fs::is_regular_file(path), {},
-                  "the data is in {0}, but there is no such file", quote(path));
-  auto buffer = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
-                                            /*RequiresNullTerminator=*/false);
-  builder.require(bool(buffer), {}, "cannot read {0}: {1}", quote(path),
-                  buffer.getError().message());
-  return file = std::move(*buffer);
-}
-
-Tensor TensorReader::readExternal(const TensorProto &proto,
-                                  RankedTensorType type, StringRef name) {
-  StringRef location;
-  uint64_t offset = 0, length = type.getNumElements() * getWidth(type);
-  for (const onnx::StringStringEntryProto &entry : proto.external_data()) {
-    StringRef key = entry.key(), value = entry.value();
-    if (key == "location")
-      location = value;
-    else if (key == "offset" || key == "length")
-      builder.require(
-          !value.getAsInteger(10, key == "offset" ? offset : length), {},
-          "the {0} of external data must be a size, but is {1}", key,
-          quote(value));
-  }
-  std::shared_ptr<llvm::MemoryBuffer> file = mapFile(location);
-  uint64_t size = file->getBufferSize();
-  builder.require(offset <= size && length <= size - offset, {},
-                  "the data is {0} bytes at offset {1}, but {2} has only {3}",
-                  length, offset, quote(location), size);
-  return builder.constant(type, name, file->getBuffer().substr(offset, length),
-                          file);
 }
 
 } // namespace plumb::onnx_import

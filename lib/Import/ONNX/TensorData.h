@@ -3,11 +3,9 @@
 #ifndef PLUMB_LIB_IMPORT_ONNX_TENSORDATA_H
 #define PLUMB_LIB_IMPORT_ONNX_TENSORDATA_H
 
-#include "plumb/Import/TensorBuilder.h"
+#include "ExternalData.h"
 
 #include "onnx/defs/schema.h"
-#include "llvm/ADT/StringMap.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 namespace plumb::onnx_import {
 
@@ -27,8 +25,8 @@ bool accepts(const Formal &formal, int code);
 
 class TensorReader {
 public:
-  TensorReader(TensorBuilder &builder, std::optional<std::string> folder)
-      : builder(builder), folder(std::move(folder)) {}
+  TensorReader(TensorBuilder &builder, std::optional<std::string> modelPath)
+      : builder(builder), external(builder, std::move(modelPath)) {}
 
   /// The constant that `proto` holds. Its data is moved out of it.
   Tensor read(onnx::TensorProto &proto, llvm::StringRef name);
@@ -36,13 +34,8 @@ public:
   Tensor read(const onnx::AttributeProto &attribute);
 
 private:
-  Tensor readExternal(const onnx::TensorProto &proto,
-                      mlir::RankedTensorType type, llvm::StringRef name);
-  std::shared_ptr<llvm::MemoryBuffer> mapFile(llvm::StringRef location);
-
   TensorBuilder &builder;
-  std::optional<std::string> folder;
-  llvm::StringMap<std::shared_ptr<llvm::MemoryBuffer>> files;
+  ExternalData external;
 };
 
 } // namespace plumb::onnx_import

@@ -26,8 +26,9 @@ mlir::OwningOpRef<mlir::ModuleOp> importONNX(llvm::StringRef path,
 struct ONNXBytes {
   llvm::StringRef bytes;
   bool isText = false;
-  /// Where external data is. Without it, the model may have none.
-  std::optional<std::string> folder;
+  /// The file that the bytes are from. Without it, there may be no external
+  /// data.
+  std::optional<std::string> path;
 };
 
 mlir::OwningOpRef<mlir::ModuleOp> importONNX(const ONNXBytes &source,
