@@ -4,6 +4,7 @@
 
 An extent with `?` is open in a model built with open extents. Lists and numbers
 among an op's operands become constants, and None leaves an operand out.
+`output=(1, 2)` picks the second of a node's two outputs.
 """
 
 import zlib
@@ -75,6 +76,14 @@ class _Ops:
 op = _Ops()
 
 
+def each_output(call, count):
+    """A copy of `call` for each of its `count` outputs."""
+    return [
+        Call(call.kind, call.operands, call.attributes | {"output": (index, count)})
+        for index in range(count)
+    ]
+
+
 def data(shape, dtype=f32, low=-1, high=None, seed=0):
     """An input with values in [low, high). Equal open extents share a name."""
     words = shape.split()
@@ -117,7 +126,9 @@ def build_model(results, is_open=False, convert=lambda array: array):
         name = names[node] = f"t{len(names)}"
         if isinstance(node, Call):
             attributes = {"name": name} | node.attributes
-            nodes.append(helper.make_node(node.kind, operands, [name], **attributes))
+            index, count = attributes.pop("output", (0, 1))
+            results = [name if i == index else f"{name}_{i}" for i in range(count)]
+            nodes.append(helper.make_node(node.kind, operands, results, **attributes))
         elif node.extents is None:
             constants.append(numpy_helper.from_array(convert(node.array), name))
         else:

@@ -47,3 +47,11 @@ def test_extents_that_do_not_fit(compile_graphs, extents):
         # A fixed extent is checked on the input itself.
         culprit = node if extents == "open" else list(feeds)[at]
         expect_fault(artifact, feeds, {at: array}, culprit)
+
+
+def test_sequence_length_out_of_range(compile_graphs):
+    weights, lengths = data("1 2 2"), given([1, 3], i32)
+    rnn = op.RNN(data("3? 2? 2"), weights, weights, None, lengths, name="rnn")
+    artifact, feeds = compile_graphs(rnn)
+    for length in (-1, 4):
+        expect_fault(artifact, feeds, {2: i32([1, length])}, "rnn.*length")

@@ -2,6 +2,7 @@ plumb_add_library(PlumbToLinalg
   ConstantOps.cpp
   ControlOps.cpp
   ElementwiseOps.cpp
+  ExpandRecurrent.cpp
   Heap.cpp
   ListOps.cpp
   Lowering.cpp
@@ -12,4 +13,4 @@ plumb_add_library(PlumbToLinalg
   SerialOps.cpp
   SpatialOps.cpp
   Suppression.cpp
-  LINK PlumbDialect)
+  LINK PlumbDialect PlumbImport)

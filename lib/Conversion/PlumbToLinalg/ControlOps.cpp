@@ -88,6 +88,11 @@ public:
     }
   }
 
+  bool isSteady() const {
+    return llvm::none_of(slots, [&](const Slot &slot) {
+      return llvm::is_contained(slot.extents, varying);
+    });
+  }
   Values pack(Lowering &l, ValueRange originals) const;
   /// Makes `lowered` stand for `originals`, and defines their symbols.
   void unpack(Lowering &l, ValueRange lowered, ValueRange originals) const;
@@ -170,7 +175,62 @@ void lower(Lowering &l, IfOp op) {
   junction.unpack(l, results, op.getResults());
 }
 
+/// How often `op` runs, if its last value only counts from 0 up to an extent.
+static std::optional<Extent> findTripCount(WhileOp op) {
+  Region &condition = op.getConditionRegion(), &body = op.getBodyRegion();
+  auto test = getYielded(condition).front().getDefiningOp<CompareOp>();
+  if (op.getInits().empty() || !test || getRank(test) != 0 ||
+      test.getComparison() != Comparison::Lt ||
+      test.getLhs() != condition.getArguments().back() ||
+      !getElementType(test.getLhs()).isSignlessInteger(64) ||
+      !llvm::all_of(condition.getOps(),
+                    llvm::IsaPred<ConstantOp, ExtentsOp, CompareOp, YieldOp>))
+    return std::nullopt;
+  auto next = getYielded(body).back().getDefiningOp<AddOp>();
+  std::optional<Shape> limit = getKnownExtents(test.getRhs());
+  if (!limit || !next || next.getLhs() != body.getArguments().back() ||
+      getKnownExtents(next.getRhs()) != Shape{1} ||
+      getKnownExtents(op.getInits().back()) != Shape{0})
+    return std::nullopt;
+  return max(limit->front(), 0);
+}
+
+/// Keeps the counter in an `index`, so that it costs no kernel and no memory.
+/// False if the loop has none, or changes a shape.
+static bool lowerCountedLoop(Lowering &l, WhileOp op) {
+  std::optional<Extent> count = findTripCount(op);
+  if (!count)
+    return false;
+  Block &body = op.getBodyRegion().front();
+  ValueRange inits = op.getInits().drop_back();
+  ValueRange yielded = getYielded(op.getBodyRegion()).drop_back();
+  Junction junction(inits, yielded);
+  if (!junction.isSteady())
+    return false;
+
+  Value counter = body.getArguments().back();
+  auto step = [&](Value index, ValueRange carried) {
+    junction.unpack(l, carried, body.getArguments().drop_back());
+    l.getMapping().map(counter, l.fill({}, Scalar(l, index).toI64()));
+    for (Operation &inner : body.without_terminator()) {
+      auto measure = dyn_cast<MeasureOp>(inner);
+      if (measure && measure.getInput() == counter)
+        l.define(measure.getSymbols().front(), Scalar(l, index).max(0));
+      else
+        lowerOperation(l, &inner);
+    }
+    return junction.pack(l, yielded);
+  };
+  Values results = l.repeat(l.size(*count), junction.pack(l, inits), step);
+  junction.unpack(l, results, op.getResults().drop_back());
+  l.getMapping().map(op.getResults().back(),
+                     l.fill({}, Scalar(l, l.size(*count)).toI64()));
+  return true;
+}
+
 void lower(Lowering &l, WhileOp op) {
+  if (lowerCountedLoop(l, op))
+    return;
   Junction junction(op.getInits(), getYielded(op.getBodyRegion()));
   auto enter = [&](Region &region, ValueRange carried) {
     junction.unpack(l, carried, region.getArguments());

@@ -219,6 +219,9 @@ static Value computeElement(Lowering &l, Operation *op, ValueRange each) {
       })
       .Case([&](SelectOp) { return l.make<arith::SelectOp>(a, each[1], b); })
       .Case([&](CastOp cast) { return l.convert(a, type, cast.getTo()); })
+      .Case([&](BitcastOp cast) {
+        return l.make<arith::BitcastOp>(lowerType(cast.getTo()), a);
+      })
       .DefaultUnreachable("unknown elementwise op");
 }
 

@@ -154,6 +154,9 @@ static LogicalResult lowerBlock(Block &original, Block &lowered, Location loc) {
 /// Reports the first op of another dialect that `keep` could not copy.
 static LogicalResult checkForeignOps(Region &region) {
   for (Operation &op : region.getOps()) {
+    if (isa<RecurrentOp>(op))
+      return op.emitOpError("must be expanded first, by "
+                            "--plumb-expand-recurrent");
     if (isa_and_present<PlumbDialect>(op.getDialect())) {
       for (Region &inner : op.getRegions())
         if (failed(checkForeignOps(inner)))
@@ -195,6 +198,7 @@ struct ConvertPlumbToLinalgPass
 } // namespace
 
 void plumb::buildToLinalgPipeline(OpPassManager &pm) {
+  pm.addNestedPass<func::FuncOp>(createExpandRecurrent());
   pm.addNestedPass<func::FuncOp>(createConvertPlumbToLinalg());
   // Removes the scalar constants that folding left unused.
   pm.addNestedPass<func::FuncOp>(createCSEPass());

@@ -9,6 +9,7 @@ plumb_add_library(PlumbImportONNX
   Movement.cpp
   Node.cpp
   Normalization.cpp
+  Recurrent.cpp
   Reduction.cpp
   Schemas.cpp
   Scope.cpp

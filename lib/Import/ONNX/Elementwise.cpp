@@ -66,6 +66,16 @@ static Tensor bitShift(Node &node) {
   return shiftBits(x, count, left);
 }
 
+/// To ONNX, a boolean is a byte.
+static Tensor bitCast(Node &node) {
+  auto asStored = [&](Type element) {
+    return element.isInteger(1) ? node.builder.ops.getI8Type() : element;
+  };
+  Tensor x = cast(node.input(), asStored(node.input().element()));
+  Type to = node.getType("to");
+  return cast(node.builder.create<BitcastOp>(x, asStored(to)), to);
+}
+
 static Tensor isInf(Node &node) {
   Tensor x = node.input();
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -152,6 +162,7 @@ static void addLogic(HandlerTable &table) {
   table["Or"] = table["BitwiseOr"] = binary(operator|);
   table["Xor"] = table["BitwiseXor"] = binary(operator^);
   table["Not"] = table["BitwiseNot"] = unary(operator~);
+  table["BitCast"] = bitCast;
   table["BitShift"] = bitShift;
   table["Equal"] = binary(equal);
   table["Less"] = binary(operator<);

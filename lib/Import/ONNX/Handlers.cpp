@@ -40,6 +40,7 @@ const HandlerTable &getHandlers() {
     addElementwiseHandlers(table);
     addMovementHandlers(table);
     addNormalizationHandlers(table);
+    addRecurrentHandlers(table);
     addReductionHandlers(table);
     addSpatialHandlers(table);
     return table;

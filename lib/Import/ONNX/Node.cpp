@@ -95,6 +95,24 @@ StringRef Node::getString(StringRef name,
   return attribute ? attribute->s() : *fallback;
 }
 
+ArrayRef<int64_t> Node::getInts(StringRef name) const {
+  const AttributeProto *list = findOwn(name);
+  return list ? ArrayRef(list->ints().data(), list->ints_size())
+              : ArrayRef<int64_t>();
+}
+
+ArrayRef<float> Node::getFloats(StringRef name) const {
+  const AttributeProto *list = findOwn(name);
+  return list ? ArrayRef(list->floats().data(), list->floats_size())
+              : ArrayRef<float>();
+}
+
+SmallVector<StringRef> Node::getStrings(StringRef name) const {
+  const AttributeProto *list = findOwn(name);
+  return list ? llvm::to_vector_of<StringRef>(list->strings())
+              : SmallVector<StringRef>();
+}
+
 Type Node::getType(StringRef name, Type fallback) const {
   if (fallback && !has(name))
     return fallback;

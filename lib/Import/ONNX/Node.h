@@ -52,6 +52,10 @@ public:
                  std::optional<float> fallback = {}) const;
   llvm::StringRef getString(llvm::StringRef name,
                             std::optional<llvm::StringRef> fallback = {}) const;
+  // Lists of any length, which are empty if the attribute is absent.
+  llvm::ArrayRef<int64_t> getInts(llvm::StringRef name) const;
+  llvm::ArrayRef<float> getFloats(llvm::StringRef name) const;
+  llvm::SmallVector<llvm::StringRef> getStrings(llvm::StringRef name) const;
   /// An attribute that holds one of ONNX's type codes.
   mlir::Type getType(llvm::StringRef name, mlir::Type fallback = {}) const;
 
@@ -113,6 +117,7 @@ void addContribHandlers(HandlerTable &table);
 void addElementwiseHandlers(HandlerTable &table);
 void addMovementHandlers(HandlerTable &table);
 void addNormalizationHandlers(HandlerTable &table);
+void addRecurrentHandlers(HandlerTable &table);
 void addReductionHandlers(HandlerTable &table);
 void addSpatialHandlers(HandlerTable &table);
 

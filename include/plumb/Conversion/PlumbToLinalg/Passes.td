@@ -1,9 +1,20 @@
-// The pass that lowers `plumb` to upstream dialects.
+// The passes that lower `plumb` to upstream dialects.
 
 #ifndef PLUMB_CONVERSION_PLUMBTOLINALG_PASSES_TD
 #define PLUMB_CONVERSION_PLUMBTOLINALG_PASSES_TD
 
 include "mlir/Pass/PassBase.td"
+
+def ExpandRecurrent : Pass<"plumb-expand-recurrent", "::mlir::func::FuncOp"> {
+  let summary = "Turns each `plumb.recurrent` into a loop";
+  let description = [{
+    One matmul ahead of the loop multiplies all steps' inputs. A step is then a
+    matmul of the hidden state, and elementwise ops that write their row of the
+    result in place. A GRU without a `reset_bias` needs a second matmul.
+    `f16` and `bf16` layers are computed in `f32`.
+  }];
+  let dependentDialects = ["::plumb::PlumbDialect"];
+}
 
 def ConvertPlumbToLinalg
     : Pass<"convert-plumb-to-linalg", "::mlir::func::FuncOp"> {

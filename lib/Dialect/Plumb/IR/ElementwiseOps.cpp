@@ -67,6 +67,16 @@ RankedTensorType CastOp::applyRule(Rule &rule) {
   return inferType(rule, getInput(), getTo());
 }
 
+RankedTensorType BitcastOp::applyRule(Rule &rule) {
+  Type from = getElementType(getInput());
+  if (!rule.require(from.getIntOrFloatBitWidth() ==
+                        getTo().getIntOrFloatBitWidth(),
+                    {getInput()}, "{0} and {1} must have one width, but differ",
+                    getElementName(from), getElementName(getTo())))
+    return {};
+  return getTensorType(getShape(getInput()), getTo());
+}
+
 // `plumb.add %a, %b : T`, or `: (A, B) -> C` where the types differ.
 
 ParseResult plumb::parseArithmetic(OpAsmParser &parser, OperationState &state) {

@@ -22,7 +22,7 @@ using namespace plumb;
 #include "plumb/Dialect/Plumb/IR/PlumbOps.cpp.inc"
 
 void PlumbDialect::initialize() {
-  addAttributes<ExtentsAttr>();
+  addAttributes<ExtentsAttr, GateAttr>();
   addTypes<ListType>();
   addOperations<
 #define GET_OP_LIST

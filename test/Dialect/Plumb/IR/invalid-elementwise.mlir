@@ -422,3 +422,11 @@ func.func @select_R3(%a: tensor<i8>, %b: tensor<f32>, %c: tensor<f32>) {
   %0 = plumb.select %a, %b, %c : (tensor<i8>, tensor<f32>, tensor<f32>) -> tensor<f32>
   return
 }
+
+// -----
+
+func.func @bitcast_R1(%a: tensor<4xf32>) {
+  // expected-error @below {{float32 and int64 must have one width}}
+  %0 = plumb.bitcast %a to i64 : (tensor<4xf32>) -> tensor<4xi64>
+  return
+}

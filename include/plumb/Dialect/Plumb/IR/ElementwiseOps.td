@@ -130,4 +130,13 @@ def Plumb_CastOp : Plumb_Op<"cast", [ElementwiseOpTrait]> {
   let hasFolder = 1;
 }
 
+def Plumb_BitcastOp : Plumb_Op<"bitcast", [ElementwiseOpTrait]> {
+  let summary = "The same bits, as another element type";
+  let description = [{
+    - (R1) The two types have one width.
+  }];
+  let arguments = (ins Plumb_Tensor:$input, TypeAttrOf<Plumb_Element>:$to);
+  let assemblyFormat = "$input `to` $to " # signature;
+}
+
 #endif // PLUMB_DIALECT_PLUMB_IR_ELEMENTWISEOPS_TD
