@@ -97,6 +97,12 @@ static LogicalResult listTensorFlowOps(const std::shared_ptr<llvm::SourceMgr> &,
   return success();
 }
 
+static LogicalResult listONNXOps(const std::shared_ptr<llvm::SourceMgr> &,
+                                 raw_ostream &os, MLIRContext *) {
+  os << llvm::join(plumb::getSupportedONNXOps(), "\n") << "\n";
+  return success();
+}
+
 int main(int argc, char **argv) {
   TranslateToMLIRRegistration onnx("import-onnx", "Import an ONNX model",
                                    translate<importONNX>);
@@ -105,5 +111,8 @@ int main(int argc, char **argv) {
   TranslateRegistration ops(
       "list-tf-ops", "List the supported TensorFlow ops, whatever the input",
       listTensorFlowOps);
+  TranslateRegistration onnxOps(
+      "list-onnx-ops", "List the supported ONNX ops, whatever the input",
+      listONNXOps);
   return failed(mlirTranslateMain(argc, argv, "Plumb's model translator"));
 }

@@ -1,0 +1,1 @@
+"""Runs ONNX's backend suite on Plumb, and writes the coverage page."""

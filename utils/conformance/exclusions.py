@@ -1,0 +1,27 @@
+"""The cases of ONNX's backend suite that Plumb fails, and why."""
+
+import re
+
+# Each pattern matches whole names, after `test_`. Every case that matches must fail.
+EXCLUSIONS = {
+    r"(regex_full_match|string_concat|string_split|strnorm|strnormalizer|"
+    r"equal_string|ai_onnx_ml_label_encoder).*": "Plumb has no tensors of strings.",
+    r"image_decoder_.*": "Decoding image files is left to the caller.",
+    r"bernoulli.*|training_dropout(_default)?(_mask)?": (
+        "The expected values are one draw from NumPy's generator, which ONNX does not "
+        "prescribe."
+    ),
+    r"resize_downsample_scales_(cubic|linear)_align_corners": (
+        "Plumb aligns with the result's last element, as onnxruntime and PyTorch do. "
+        "The expected values use the scaled length before it is rounded down."
+    ),
+    r"gradient_of_.*": "Plumb does not differentiate.",
+}
+
+
+def find_exclusion(name: str) -> str | None:
+    """The reason why the case `name` fails, if it is known to."""
+    for pattern, reason in EXCLUSIONS.items():
+        if re.fullmatch(f"test_(?:{pattern})", name):
+            return reason
+    return None
