@@ -395,6 +395,19 @@ static bool isCapOf(const Extent &capped, const Extent &extent) {
          });
 }
 
+/// Whether `part` is `whole`, but for the caps that a slice of a long axis puts
+/// on its ends: `min(n + past, 1024) - min(past, 1024)` is such a part of `n`.
+static bool isClampOf(const Extent &part, const Extent &whole) {
+  Extent unclamped = part;
+  for (const Term &term : part.getTerms()) {
+    const Atom &atom = *term.factors.front();
+    if (term.factors.size() == 1 && atom.kind == Kind::Min &&
+        isCapOf(Extent(term.factors.front()), atom.operands.front()))
+      unclamped += atom.operands.front() * term.coefficient - Extent::sum({term});
+  }
+  return unclamped == whole && (whole - part).isNeverNegative();
+}
+
 bool isOneTogetherWith(const Extent &extent, const Extent &other) {
   return extent == other || (isNeverOne(extent) && isNeverOne(other)) ||
          isCapOf(extent, other) || isCapOf(other, extent);
@@ -406,7 +419,7 @@ Extent broadcast(const Extent &lhs, const Extent &rhs) {
       [](const Extent &a, const Extent &b) {
         if (b.isConstant())
           return a == b || b == 1;
-        return a == b || isNeverOne(a) || isCapOf(b, a);
+        return a == b || isNeverOne(a) || isCapOf(b, a) || isClampOf(b, a);
       },
       [](Interval a, Interval b) {
         return Interval{std::min(a.low, b.low), std::max(a.high, b.high)};

@@ -150,6 +150,14 @@ TEST(Extent, DivisionsCancel) {
   EXPECT_EQ(floorDiv(s, 7) * 7 + mod(s, 7), s);
 }
 
+TEST(Extent, AClampedSliceBroadcastsToItsWholeLength) {
+  Extent n = Extent::symbol("n"), past = Extent::symbol("past");
+  Extent rows = min(n + past, 1024) - min(past, 1024);
+  EXPECT_EQ(broadcast(rows, n), n);
+  EXPECT_EQ(broadcast(n, rows), n);
+  EXPECT_NE(broadcast(rows, past), past);
+}
+
 TEST(Extent, ConstantsSaturate) {
   Extent huge = int64_t(1) << 62;
   EXPECT_EQ(huge * 4, Interval::kInfinity);

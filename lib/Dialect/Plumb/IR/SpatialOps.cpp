@@ -74,7 +74,9 @@ std::optional<Shape> Window::slide(Rule &rule, ArrayRef<Extent> sizes,
                         : "padded input";
   for (auto [i, extent] : llvm::enumerate(spatial)) {
     Extent room = padded[i] - spans[i] + (ceilMode ? strides[i] - 1 : 0);
-    Condition fits = Condition::atLeast(room, 0);
+    // Most windows fit any input that is not empty.
+    bool fitsOne = (room - extent + 1).isNeverNegative();
+    Condition fits = Condition::atLeast(fitsOne ? 0 : room, 0);
     if (!rule.require(fits.decide() == true ? fits : fits.unlessZero(extent),
                       input, "a window of {0} does not fit its {1} {2}",
                       toString(spans), toString(padded), state))
