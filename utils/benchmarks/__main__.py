@@ -7,13 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .case import ENGINES, Case
-from .environment import CACHE, ROOT, install, say
+from .case import ENGINES, TOLERANCE, Case
+from .environment import CACHE, build_plumb, install, say
 from .measure import ROUNDS, Row, measure
 from .models import DEFAULT_MODELS, GROUPS, RECIPES, find_recipe, make_model
 from .report import report
-
-TOLERANCE = 1e-4
 
 
 def model_name(text: str) -> str:
@@ -157,9 +155,7 @@ def main() -> int:
             print(f"{name:27}{description}")
         return 0
     if "plumb" in options.engines and not options.make_only:
-        subprocess.run(
-            [ROOT / "utils/run.sh", "--version"], stdout=sys.stderr, check=True
-        )
+        build_plumb()
     install("requirements.txt")
     names = [*(RECIPES if options.all else []), *options.models] or DEFAULT_MODELS
     names = [member for name in names for member in GROUPS.get(name, [name])]

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+# The largest error in relative norm that counts as agreement.
+TOLERANCE = 1e-4
 ENGINES = ("plumb", "onnxruntime", "tensorflow", "openvino")
 # The peers that read each format. The first gives the expected results.
 PEERS = {

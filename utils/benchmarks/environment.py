@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+import tempfile
 import venv
+from collections.abc import Callable
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -38,6 +40,21 @@ def install(requirements: str) -> None:
         check=True,
     )
     installed.write_text(pins.read_text())
+
+
+def build_plumb() -> None:
+    subprocess.run([ROOT / "utils/run.sh", "--version"], stdout=sys.stderr, check=True)
+
+
+def make_once(path: Path, make: Callable[[Path], None]) -> Path:
+    """Has `make` write a file or folder of the cache, which appears only when whole."""
+    if not path.exists():
+        say(f"making {path}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as folder:
+            make(Path(folder) / path.name)
+            (Path(folder) / path.name).rename(path)
+    return path
 
 
 def run_module(module: str, *arguments: str | Path, python: Path = PYTHON) -> str:

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from typing import Any
 
 import torch
 from torch import nn
@@ -84,21 +85,32 @@ def build(recipe: Recipe) -> tuple[nn.Module, Inputs]:
     return model.eval(), inputs
 
 
-def export(recipe: Recipe, path: str) -> None:
-    model, inputs = build(recipe)
-    # The tracer warns that shapes become constants, which is what is wanted here.
+def write_onnx(
+    model: nn.Module,
+    arguments: tuple[object, ...],
+    path: str,
+    names: list[str],
+    **options: Any,
+) -> None:
+    """Exports with TorchScript, unless `options` asks for dynamo."""
+    # The tracer warns of each shape that it compares.
     warnings.simplefilter("ignore", torch.jit.TracerWarning)
     warnings.simplefilter("ignore", DeprecationWarning)
+    if not options.get("dynamo"):
+        options |= {"dynamo": False, "opset_version": 17}
+    torch.onnx.export(model, arguments, path, input_names=names, **options)
+
+
+def export(recipe: Recipe, path: str) -> None:
+    model, inputs = build(recipe)
     is_text = recipe.source == "transformers"
-    torch.onnx.export(
+    write_onnx(
         model,
         () if is_text else tuple(inputs.values()),
         path,
+        list(inputs),
         kwargs=inputs if is_text else None,
-        input_names=list(inputs),
         output_names=["output"],
-        opset_version=17,
-        dynamo=False,
         do_constant_folding=not recipe.keep_batch_norm,
     )
 

@@ -1,12 +1,11 @@
 """The table of models, and the cache of their files."""
 
 import re
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from .environment import CACHE, install, run_module, say
+from .environment import CACHE, install, make_once, run_module
 
 TOKENS = 128
 
@@ -83,13 +82,8 @@ def find_recipe(name: str) -> Recipe | None:
 
 def make_model(name: str, recipe: Recipe) -> Path:
     """Returns the model's path in the cache, after making it if it is not there."""
-    path = CACHE / "models" / (name if recipe.source == "keras" else f"{name}.onnx")
-    if path.exists():
-        return path
-    say(f"making {name} ({recipe})")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=CACHE) as folder:
-        unfinished = Path(folder) / path.name
+
+    def make(unfinished: Path) -> None:
         if recipe.source == "hub":
             run_module("download", recipe.name, unfinished)
         elif recipe.source == "keras":
@@ -103,5 +97,6 @@ def make_model(name: str, recipe: Recipe) -> Path:
         else:
             install("requirements-export.txt")
             run_module("export", name, unfinished)
-        unfinished.rename(path)
-    return path
+
+    file = name if recipe.source == "keras" else f"{name}.onnx"
+    return make_once(CACHE / "models" / file, make)
