@@ -68,13 +68,18 @@ def pytest_addoption(parser):
     parser.addoption("--thorough", action="store_true", help="run many more cases")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "host_only: other targets need --thorough")
+
+
 def pytest_generate_tests(metafunc):
     if "compile_graphs" not in metafunc.fixturenames:
         return
     thorough = metafunc.config.getoption("thorough")
+    host_only = metafunc.definition.get_closest_marker("host_only") and not thorough
     combinations = [
         pytest.param(target, extents, id=f"{target.name}-{extents}")
-        for target in TARGETS
+        for target in (TARGETS[:1] if host_only else TARGETS)
         if target.runs or "check" in metafunc.fixturenames
         for extents in (("fixed", "open") if thorough else target.quick)
     ]

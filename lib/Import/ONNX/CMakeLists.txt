@@ -1,6 +1,7 @@
 plumb_add_library(PlumbImportONNX
   Attention.cpp
   Contrib.cpp
+  ContribAttention.cpp
   Elementwise.cpp
   ExternalData.cpp
   Graph.cpp

@@ -3,6 +3,8 @@
 
 #include "Schemas.h"
 
+#include "plumb/Import/Reduction.h"
+
 using namespace mlir;
 
 namespace plumb::onnx_import {
@@ -16,7 +18,80 @@ static Tensor quickGelu(Node &node) {
   return node.input() * sigmoid(node.input() * node.getFloat("alpha"));
 }
 
+/// The standard op `kind`, whose inputs and attributes `node` has as well.
+static Tensor importAs(Node &node, StringRef kind) {
+  return getHandlers().at(kind)(node).tensors.front();
+}
+
+/// Applies the node's `activation`. `get` gives its parameters by position.
+static Tensor activate(Node &node, Tensor x, function_ref<double(size_t)> get) {
+  using Formula = std::function<Tensor()>;
+  return node.choose<Formula>(
+      "activation",
+      {{"", [&] { return x; }},
+       {"Clip", [&] { return clamp(x, get(0), get(1)); }},
+       {"Elu", [&] { return elu(x, get(0)); }},
+       {"HardSigmoid", [&] { return clamp(x * get(0) + get(1), 0, 1); }},
+       {"HardSwish", [&] { return x * clamp(x / 6 + 0.5, 0, 1); }},
+       {"LeakyRelu", [&] { return leakyRelu(x, get(0)); }},
+       {"Relu", [&] { return relu(x); }},
+       {"Selu", [&] { return elu(x, get(0)) * get(2); }},
+       {"Sigmoid", [&] { return sigmoid(x); }},
+       {"Softplus", [&] { return softplus(x); }},
+       {"Softsign", [&] { return softsign(x); }},
+       {"Tanh", [&] { return tanh(x); }},
+       {"ThresholdedRelu", [&] { return select(x > get(0), x, 0); }}})();
+}
+
+static Tensor fusedConv(Node &node) {
+  Tensor y = importAs(node, "Conv");
+  if (Tensor addend = node.find("Z"))
+    y = y + broadcastTo(addend, y.shape());
+  return activate(node, y, [&](size_t index) {
+    auto all = node.get("activation_params").toDoubles("'activation_params'");
+    node.builder.require(index < all.size(), {},
+                         "'activation_params' is too short");
+    return all[index];
+  });
+}
+
+static Tensor fusedGemm(Node &node) {
+  static constexpr std::array<StringRef, 3> kNames = {
+      "activation_alpha", "activation_beta", "activation_gamma"};
+  return activate(node, importAs(node, "Gemm"),
+                  [&](size_t index) { return node.getFloat(kNames[index]); });
+}
+
+static Tensor fusedMatMul(Node &node) {
+  auto factor = [&](const std::string &name) {
+    Tensor x = node.get(name);
+    // The rows of such a factor come before its batch.
+    if (node.getFlag("transBatch" + name))
+      x = moveAxis(x, 0, -2);
+    return node.getFlag("trans" + name) && x.rank() > 1 ? moveAxis(x, -1, -2)
+                                                        : x;
+  };
+  Tensor a = factor("A"), b = factor("B");
+  return matmul(a, b) * node.getFloat("alpha");
+}
+
 void addContribHandlers(HandlerTable &table) {
+  declare(table, "com.microsoft::FusedConv",
+          {"X:float W:float B?:float Z?:float",
+           "auto_pad:string dilations:ints group:int=1 kernel_shape:ints "
+           "pads:ints strides:ints activation:string activation_params:floats"},
+          fusedConv);
+  declare(table, "com.microsoft::FusedGemm",
+          {"A:float B:float C?:float",
+           "transA:int transB:int alpha:float=1.0 beta:float=1.0 "
+           "activation:string activation_alpha:float activation_beta:float "
+           "activation_gamma:float"},
+          fusedGemm);
+  declare(table, "com.microsoft::FusedMatMul",
+          {"A:float B:float", "transA:int transB:int transBatchA:int "
+                              "transBatchB:int alpha:float=1.0"},
+          fusedMatMul);
+
   auto exact = [](Node &node) { return gelu(addBias(node)); };
   declare(table, "com.microsoft::Gelu", {"X:float"}, exact);
   declare(table, "com.microsoft::BiasGelu", {"A:float B:float"}, exact);

@@ -36,6 +36,7 @@ const HandlerTable &getHandlers() {
           "RotaryEmbedding", "Shrink", "SoftmaxCrossEntropyLoss"})
       table[op] = &Node::expand;
     addAttentionHandlers(table);
+    addContribAttentionHandlers(table);
     addContribHandlers(table);
     addElementwiseHandlers(table);
     addMovementHandlers(table);

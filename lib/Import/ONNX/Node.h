@@ -113,6 +113,7 @@ using HandlerTable = llvm::StringMap<Handler>;
 const HandlerTable &getHandlers();
 
 void addAttentionHandlers(HandlerTable &table);
+void addContribAttentionHandlers(HandlerTable &table);
 void addContribHandlers(HandlerTable &table);
 void addElementwiseHandlers(HandlerTable &table);
 void addMovementHandlers(HandlerTable &table);

@@ -1,6 +1,6 @@
-// Handlers of ONNX's normalisations.
+// Handlers of ONNX's normalisations, and of onnxruntime's fused ones.
 
-#include "Node.h"
+#include "Schemas.h"
 
 #include "plumb/Import/Reduction.h"
 #include "plumb/Import/Spatial.h"
@@ -101,11 +101,15 @@ static Results layerNormalization(Node &node) {
           cast(1 / moments.deviation(epsilon), saved)};
 }
 
+static Tensor divideByRootMeanSquare(Node &node, Tensor x,
+                                     ArrayRef<int64_t> axes) {
+  return x * (1 / sqrt(mean(x * x, axes) + node.getFloat("epsilon")));
+}
+
 static Tensor rmsNormalization(Node &node) {
   Tensor x = stash(node, node.input()), scale = node.input(1);
-  Tensor power = mean(x * x, getTrailingAxes(node));
-  Tensor y = x * (1 / sqrt(power + node.getFloat("epsilon")));
-  y = cast(y, scale.element());
+  Tensor y = cast(divideByRootMeanSquare(node, x, getTrailingAxes(node)),
+                  scale.element());
   return y * broadcastTo(scale, x.shape());
 }
 
@@ -127,12 +131,84 @@ static Tensor localResponseNormalization(Node &node) {
                    node.getFloat("beta"));
 }
 
+/// Normalises the last axis, and applies the node's `gamma` and any `beta`.
+static Tensor normalizeRows(Node &node, Tensor x, bool centers) {
+  Tensor y =
+      centers ? Moments(x, -1).standardize(node.getFloat("epsilon"))
+              : cast(divideByRootMeanSquare(node, widen(x), -1), x.element());
+  y = y * alongAxis(node.get("gamma"), y, -1);
+  Tensor beta = node.find("beta");
+  return beta ? y + alongAxis(beta, y, -1) : y;
+}
+
+static Handler skipNormalization(bool centers) {
+  return [=](Node &node) -> Results {
+    Tensor x = node.input();
+    // The bias goes first, as it did before the ops were fused.
+    if (Tensor bias = node.find("bias"))
+      x = x + alongAxis(bias, x, -1);
+    x = x + broadcastTo(node.get("skip"), x.shape());
+    return {normalizeRows(node, x, centers), {}, {}, x};
+  };
+}
+
+static Results embedLayerNormalization(Node &node) {
+  TensorBuilder &builder = node.builder;
+  Tensor tokens = node.input();
+  tokens.requireRank(2, "'input_ids'");
+  auto lookUp = [&](StringRef name, Tensor indices) {
+    Tensor table = node.get(name);
+    table.requireRank(2, quote(name));
+    check(indices >= 0, "an index is negative");
+    return gather(table, indices, 0);
+  };
+  Tensor x = lookUp("word_embedding", tokens);
+  Tensor positions = node.find("position_ids");
+  x = x + broadcastTo(
+              lookUp("position_embedding",
+                     positions ? positions : builder.iota(tokens.extent(1))),
+              x.shape());
+  if (Tensor segments = node.find("segment_ids"))
+    x = x + broadcastTo(lookUp("segment_embedding", segments), x.shape());
+
+  Type count = builder.ops.getI32Type();
+  Tensor mask = node.find("mask");
+  Tensor kept =
+      broadcastTo(mask ? cast(equal(mask, 1), count) : builder.scalar(count, 0),
+                  tokens.shape());
+  return {normalizeRows(node, x, /*centers=*/true), squeeze(sum(kept, 1), 1),
+          x};
+}
+
+static void addFusedNormalizations(HandlerTable &table) {
+  // onnxruntime puts these two in the default domain, of any opset.
+  StringRef attributes = "axis:int=-1 epsilon:float=1e-5 stash_type:int=1";
+  declare(table, "LayerNormalization",
+          {"X:float Scale:float B?:float", attributes, 3}, layerNormalization);
+  declare(table, "SimplifiedLayerNormalization",
+          {"X:float scale:float", attributes, 2}, rmsNormalization);
+  declare(table, "com.microsoft::SkipLayerNormalization",
+          {"input:float skip:float gamma:float beta?:float bias?:float",
+           "epsilon:float=1e-12", 4},
+          skipNormalization(/*centers=*/true));
+  declare(table, "com.microsoft::SkipSimplifiedLayerNormalization",
+          {"input:float skip:float gamma:float bias?:float",
+           "epsilon:float=1e-12", 4},
+          skipNormalization(/*centers=*/false));
+  declare(table, "com.microsoft::EmbedLayerNormalization",
+          {"input_ids:int segment_ids?:int word_embedding:float "
+           "position_embedding:float segment_embedding?:float gamma:float "
+           "beta:float mask?:int position_ids?:int",
+           "epsilon:float=1e-12 mask_index_type:int", 3},
+          embedLayerNormalization);
+}
+
 void addNormalizationHandlers(HandlerTable &table) {
+  addFusedNormalizations(table);
   table["BatchNormalization"] = batchNormalization;
   table["GroupNormalization"] = groupNormalization;
   table["InstanceNormalization"] = instanceNormalization;
   table["LRN"] = localResponseNormalization;
-  table["LayerNormalization"] = layerNormalization;
   table["LpNormalization"] = lpNormalization;
   table["RMSNormalization"] = rmsNormalization;
 }
