@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Plumb VERSION 0.1.0 LANGUAGES C CXX)
 
 option(PLUMB_BUILD_TESTS "Build the unit tests and configure lit" ON)
+option(PLUMB_FUZZ "Build for libFuzzer, with sanitizers; see utils/fuzz.sh" OFF)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/utils/cmake)
 include(PlumbOptions)

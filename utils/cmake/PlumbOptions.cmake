@@ -19,6 +19,12 @@ if(NOT CMAKE_BUILD_TYPE)
   add_compile_options(-O1)
 endif()
 
+if(PLUMB_FUZZ)
+  add_compile_options(-gline-tables-only -fno-sanitize-recover=all
+                      -fsanitize=address,undefined,fuzzer-no-link)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 include(CheckLinkerFlag)
 check_linker_flag(CXX -fuse-ld=lld PLUMB_HAVE_LLD)
 if(PLUMB_HAVE_LLD)
