@@ -76,12 +76,14 @@ Mapping Mapping::ofCode(Bytes code) {
   return mapping;
 }
 
+static constexpr const char *openFiles = "/proc/self/fd";
+
 /// The open descriptor that `path` names without any link to follow, if any.
 static std::optional<int> descriptorNamed(const fs::path &path) {
   if (path == "-")
     return STDOUT_FILENO;
   std::error_code ignored;
-  if (!fs::equivalent(path.parent_path(), "/proc/self/fd", ignored))
+  if (!fs::equivalent(path.parent_path(), openFiles, ignored))
     return std::nullopt;
   std::string name = path.filename();
   int number = -1;
@@ -126,6 +128,39 @@ writeAndClose(Descriptor &&file, const std::string &path,
     throw systemError("write", path);
 }
 
+namespace {
+/// A new file that has no name while it is written, so that not even a killed
+/// process leaves it behind. NFS and FAT cannot do that, and get a hidden name.
+class Draft {
+public:
+  explicit Draft(const fs::path &folder)
+      : name(folder /
+             concat(".plumb-", getpid(), "-", std::random_device()(), ".tmp")) {
+    constexpr int flags = O_WRONLY | O_CLOEXEC, mode = 0666;
+    if (!access(openFiles, F_OK))
+      file.number = open((folder / ".").c_str(), flags | O_TMPFILE, mode);
+    isNamed = file.number < 0;
+    if (isNamed)
+      file.number = open(name.c_str(), flags | O_CREAT | O_EXCL, mode);
+  }
+  ~Draft() { unlink(name.c_str()); }
+
+  /// Sets `errno` if it fails.
+  bool publishAs(const fs::path &target) const {
+    return (isNamed ||
+            !linkat(AT_FDCWD, concat(openFiles, "/", file.number).c_str(),
+                    AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW)) &&
+           !rename(name.c_str(), target.c_str());
+  }
+
+  Descriptor file{-1};
+
+private:
+  fs::path name;
+  bool isNamed;
+};
+} // namespace
+
 void plumb::runtime::writeFile(
     const std::string &path,
     const std::function<void(const ByteSink &)> &produce) {
@@ -142,24 +177,15 @@ void plumb::runtime::writeFile(
   if (exists && access(target.c_str(), W_OK))
     throw systemError("write", path);
 
-  fs::path temporary =
-      target.parent_path() /
-      concat(".plumb-", getpid(), "-", std::random_device()(), ".tmp");
-  Descriptor file(
-      open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (file.number < 0)
+  Draft draft(target.parent_path());
+  if (draft.file.number < 0)
     throw systemError("write", path);
-  try {
-    // Some file systems have no modes to keep, and refuse.
-    if (exists)
-      fchmod(file.number, old.st_mode & 0777);
-    writeAndClose(std::move(file), path, produce);
-    if (rename(temporary.c_str(), target.c_str()))
-      throw systemError("write", path);
-  } catch (...) {
-    unlink(temporary.c_str());
-    throw;
-  }
+  // Some file systems have no modes to keep, and refuse.
+  if (exists)
+    fchmod(draft.file.number, old.st_mode & 0777);
+  writeAndClose(Descriptor(dup(draft.file.number)), path, produce);
+  if (!draft.publishAs(target))
+    throw systemError("write", path);
 }
 
 void plumb::runtime::writeFile(const std::string &path,

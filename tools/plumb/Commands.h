@@ -28,8 +28,10 @@ void run(const Arguments &arguments);
 void bench(const Arguments &arguments);
 
 /// Makes a crash, or a fatal error in LLVM, end in a short report and the exit
-/// status for a fault in Plumb.
-void installCrashReport();
+/// status for a fault in Plumb. A script that repeats `command` is left too.
+void installCrashReport(llvm::ArrayRef<const char *> command);
+/// Leaves that script after a fault that was no crash.
+void leaveReproducer();
 
 } // namespace plumb::command
 

@@ -70,7 +70,7 @@ static void addEmitOptions(CLI::App &app, Arguments &arguments) {
 }
 
 int main(int argc, char **argv) {
-  command::installCrashReport();
+  command::installCrashReport({argv, size_t(argc)});
   CLI::App app("Compiles ONNX models to native code, and runs them.", "plumb");
   app.set_version_flag("--version", "plumb " PLUMB_VERSION);
   app.require_subcommand(0, 1);
@@ -102,10 +102,13 @@ int main(int argc, char **argv) {
 
   if (std::optional<int> status = runtime::parseCommandLine(app, argc, argv))
     return *status;
-  return runtime::exitStatusOf([&] {
+  int status = runtime::exitStatusOf([&] {
     if (!chosen)
       throw runtime::Error::usage("say what to do: check, compile, run or "
                                   "bench\nRun with --help for usage.");
     chosen(arguments);
   });
+  if (status == static_cast<int>(runtime::ErrorKind::Internal))
+    command::leaveReproducer();
+  return status;
 }

@@ -31,9 +31,10 @@ private:
 using ByteSink = std::function<void(Bytes)>;
 
 /// Writes what `produce` gives to its sink. The file at `path` is replaced in
-/// one step once all is written, and is untouched if anything throws. Symbolic
-/// links are followed. A device, a pipe or an open descriptor such as
-/// /dev/stdout is written in place, and "-" is standard output.
+/// one step once all is written, and is untouched if anything throws or the
+/// process dies. Symbolic links are followed. A device, a pipe or an open
+/// descriptor such as /dev/stdout is written in place, and "-" is standard
+/// output.
 void writeFile(const std::string &path,
                const std::function<void(const ByteSink &)> &produce);
 void writeFile(const std::string &path, std::string_view contents);

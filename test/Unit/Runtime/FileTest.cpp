@@ -3,6 +3,7 @@
 #include "plumb/Runtime/File.h"
 #include "TestSupport.h"
 
+#include <csignal>
 #include <fcntl.h>
 #include <filesystem>
 #include <sys/stat.h>
@@ -28,6 +29,17 @@ TEST_F(FileTest, FailureKeepsTheOldFile) {
   }));
   EXPECT_EQ(contentsOf(path), "old");
   EXPECT_EQ(numFiles(), 1);
+}
+
+TEST_F(FileTest, ASignalLeavesNoFile) {
+  auto writeAndDie = [&] {
+    writeFile(path, [](const ByteSink &sink) {
+      sink(asBytes("half"));
+      raise(SIGKILL);
+    });
+  };
+  EXPECT_EXIT(writeAndDie(), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EQ(numFiles(), 0);
 }
 
 TEST_F(FileTest, KeepsPermissions) {
