@@ -5,10 +5,12 @@
 #include "Diagnostics.h"
 #include "plumb/Dialect/Exec/IR/ExecOps.h"
 #include "plumb/Driver/Registration.h"
+#include "plumb/Import/Files.h"
 #include "plumb/Import/ONNX/Import.h"
 #include "plumb/Import/TensorFlow/Import.h"
 #include "plumb/Support/Source.h"
 
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
@@ -48,8 +50,19 @@ static OwningOpRef<ModuleOp> parseMLIR(const std::string &path,
   if (!file)
     throw Error::input("cannot read ", quote(path), ": ",
                        file.getError().message());
+  StringRef bytes = (*file)->getBuffer();
+  if (!isBytecode(**file)) {
+    // MLIR's parser would take an empty file, and has no limit of its own.
+    if (auto other = explainFile(bytes, FileKind::Text))
+      throw Error::input(quote(path), " ", *other);
+    if (nestsTooDeeply(bytes, "//"))
+      throw Error::input(quote(path), " nests past the limit of ",
+                         kMaxFileNesting, " levels");
+    bytes = FileView{path, bytes}.text();
+  }
   llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(std::move(*file), llvm::SMLoc());
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(bytes, path),
+                             llvm::SMLoc());
   return parseSourceFile<ModuleOp>(sources, context);
 }
 

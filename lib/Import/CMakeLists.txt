@@ -2,6 +2,7 @@ plumb_add_library(PlumbImport
   Control.cpp
   Einsum.cpp
   Elementwise.cpp
+  Files.cpp
   List.cpp
   Measure.cpp
   ModelBuilder.cpp
@@ -11,7 +12,7 @@ plumb_add_library(PlumbImport
   Serial.cpp
   Spatial.cpp
   TensorBuilder.cpp
-  LINK PlumbDialect)
+  LINK PlumbDialect PlumbFileKind)
 
 add_subdirectory(ONNX)
 add_subdirectory(TensorFlow)

@@ -3,6 +3,7 @@
 #include "plumb/Runtime/Artifact.h"
 #include "plumb/Runtime/Error.h"
 #include "plumb/Runtime/File.h"
+#include "plumb/Support/FileKind.h"
 
 #include <algorithm>
 #include <array>
@@ -12,6 +13,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+using namespace plumb;
 using namespace plumb::runtime;
 
 static constexpr std::string_view magic = "\x89PLUMB\r\n";
@@ -135,12 +137,14 @@ static Error corrupt(const std::string &path, const Parts &...problem) {
 
 /// Returns a header whose sections are known to fill `file` exactly.
 static Header readHeader(Bytes file, const std::string &path) {
-  if (!asText(file).starts_with(magic))
-    throw Error::input("'", path, "' is not a Plumb artifact; ",
-                       "`plumb compile` makes one from a model");
+  if (file.empty() || !magic.starts_with(asText(file).substr(0, magic.size())))
+    throw Error::input(
+        "'", path, "' is not a Plumb artifact: it ",
+        explainFile(asText(file), FileKind::Artifact)
+            .value_or("lacks the signature that `plumb compile` writes"));
   Header header;
   if (file.size() < sizeof(header))
-    throw corrupt(path, "truncated: it ends inside its header");
+    throw corrupt(path, "cut short: it ends inside its header");
   std::memcpy(&header, file.data(), sizeof(header));
   if (header.headerChecksum != header.computeChecksum())
     throw corrupt(path, "damaged: its header fails its checksum");
@@ -156,7 +160,7 @@ static Header readHeader(Bytes file, const std::string &path) {
     throw corrupt(path, "damaged: its header has impossible sizes");
   uint64_t size = header.weightsOffset() + header.weightsSize;
   if (file.size() != size)
-    throw corrupt(path, file.size() < size ? "truncated" : "damaged",
+    throw corrupt(path, file.size() < size ? "cut short" : "damaged",
                   ": it has ", file.size(), " bytes instead of ", size);
   return header;
 }

@@ -12,7 +12,7 @@ plumb_add_library(PlumbRuntime NO_MLIR
   Model.cpp
   Tensor.cpp
   ThreadPool.cpp
-  LINK Threads::Threads)
+  LINK PlumbFileKind Threads::Threads)
 target_link_libraries(PlumbRuntime PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(PlumbRuntime SYSTEM PRIVATE
   ${PLUMB_XXHASH_INCLUDE_DIR})

@@ -114,7 +114,7 @@ def test_other_types_are_named(tmp_path, array, message):
 @pytest.mark.parametrize(
     ("contents", "message"),
     [
-        (b"", "not in NumPy's .npy format"),
+        (b"\1\2", "not in NumPy's .npy format"),
         (b"\x93NUMPY\1\0\x40\0{", "ends inside its header"),
         (b"\x93NUMPY\2\0\xff\xff\xff\xff", "header is too long"),
         (b"\x93NUMPY\x09\0\0\0", "version 9"),
@@ -138,6 +138,13 @@ def test_damaged_archives(tmp_path):
     whole = path.read_bytes()
     path.write_bytes(whole.replace(b"payload", b"PAYLOAD"))
     assert "CRC error" in refusal(path)
-    for size in (0, len(whole) - 30):
-        path.write_bytes(whole[:size])
-        assert "not a complete .npz archive" in refusal(path)
+    path.write_bytes(whole[:-30])
+    assert "is cut short" in refusal(path)
+
+
+def test_no_memory_is_set_aside_for_an_impossible_size(tmp_path):
+    with zipfile.ZipFile(tmp_path / "in.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+        header = npy_bytes(header_of((2**38,)))
+        archive.writestr("x.npy", header)
+        archive.filelist[0].file_size = len(header) + 2**40
+    assert "the archive is too small" in refusal(tmp_path / "in.npz")

@@ -11,6 +11,7 @@ plumb_add_library(PlumbImportONNX
   Node.cpp
   Normalization.cpp
   Recurrent.cpp
+  Parse.cpp
   Reduction.cpp
   Schemas.cpp
   Scope.cpp

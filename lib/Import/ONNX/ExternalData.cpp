@@ -3,6 +3,7 @@
 
 #include "ExternalData.h"
 
+#include "plumb/Import/Files.h"
 #include "plumb/Support/Source.h"
 
 #include <filesystem>
@@ -34,7 +35,8 @@ std::string ExternalData::resolve(StringRef location) const {
   fs::path named = model.parent_path() / relative;
   fs::path file = fs::canonical(named, error);
   builder.require(fs::is_regular_file(file, error), {},
-                  "the data is in {0}, but there is no such file",
+                  "the data is in {0}, but there is no such file; a model's "
+                  "files must be copied together",
                   quote(named.native()));
   // A model that is a link has a second folder, as in Hugging Face's cache.
   builder.require(
@@ -49,12 +51,7 @@ std::shared_ptr<llvm::MemoryBuffer> ExternalData::mapFile(StringRef location) {
   std::shared_ptr<llvm::MemoryBuffer> &file = files[location];
   if (file)
     return file;
-  std::string path = resolve(location);
-  auto buffer = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
-                                            /*RequiresNullTerminator=*/false);
-  builder.require(bool(buffer), {}, "cannot read {0}: {1}", quote(path),
-                  buffer.getError().message());
-  return file = std::move(*buffer);
+  return file = mapWeights(builder, resolve(location), "the external data");
 }
 
 MappedBytes ExternalData::map(const onnx::TensorProto &proto, uint64_t size) {
@@ -72,9 +69,8 @@ MappedBytes ExternalData::map(const onnx::TensorProto &proto, uint64_t size) {
   }
   std::shared_ptr<llvm::MemoryBuffer> file = mapFile(location);
   uint64_t total = file->getBufferSize();
-  builder.require(offset <= total && length <= total - offset, {},
-                  "the data is {0} bytes at offset {1}, but {2} has only {3}",
-                  length, offset, quote(location), total);
+  if (offset > total || length > total - offset)
+    failAsCutShort(builder, location, total, "this tensor");
   return {file->getBuffer().substr(offset, length), file};
 }
 

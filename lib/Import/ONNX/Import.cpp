@@ -1,13 +1,11 @@
-// Parses an ONNX model, and settles which tensors are its inputs and outputs.
+// Settles which tensors are an ONNX model's inputs and outputs, and imports it.
 
 #include "plumb/Import/ONNX/Import.h"
 
+#include "Parse.h"
 #include "Scope.h"
 
-#include "onnx/defs/parser.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SetVector.h"
-#include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
 using namespace plumb;
@@ -83,8 +81,6 @@ static OwningOpRef<ModuleOp> importModel(ModelBuilder &builder,
                                          onnx::ModelProto &proto,
                                          std::optional<std::string> path) {
   const ImportOptions &options = builder.options;
-  builder.require(proto.has_graph() && !proto.opset_import().empty(), {},
-                  "this is no ONNX model: it lacks a graph or an opset");
   onnx::GraphProto &graph = *proto.mutable_graph();
   builder.checkOptions(getTensorNames(graph).getArrayRef());
   std::vector<std::string> outputs = options.outputs;
@@ -118,51 +114,13 @@ static OwningOpRef<ModuleOp> importModel(ModelBuilder &builder,
   return builder.finish(outputs, scope.run());
 }
 
-static void parseText(TensorBuilder &builder, StringRef text,
-                      onnx::ModelProto &proto) {
-  std::string problem, terminated = text.str();
-  try {
-    onnx::OnnxParser parser(terminated.c_str());
-    onnx::Common::Status status = parser.Parse(proto);
-    if (status.IsOK() && parser.EndOfInput())
-      return;
-    problem = status.IsOK() ? "text follows the model" : status.ErrorMessage();
-  } catch (const std::exception &error) {
-    problem = error.what();
-  }
-  builder.fail({}, "this is not ONNX's text syntax: {0}", problem);
-}
-
-static void requireParsed(TensorBuilder &builder, bool parsed) {
-  builder.require(parsed, {}, "this is no ONNX model, or a damaged one");
-}
-
-/// Streams a binary file, so that its weights are in memory only once.
-static void parseFile(TensorBuilder &builder, StringRef path,
-                      onnx::ModelProto &proto) {
-  auto check = [&](std::error_code error) {
-    builder.require(!error, {}, "cannot read {0}: {1}", quote(path),
-                    error.message());
-  };
-  if (path.ends_with(kONNXTextExtension)) {
-    auto text = llvm::MemoryBuffer::getFile(path);
-    check(text.getError());
-    return parseText(builder, (*text)->getBuffer(), proto);
-  }
-  int file = -1;
-  check(llvm::sys::fs::openFileForRead(path, file));
-  llvm::scope_exit close([&] { llvm::sys::fs::closeFile(file); });
-  requireParsed(builder, proto.ParseFromFileDescriptor(file));
-}
-
 static OwningOpRef<ModuleOp>
 parseAndImport(MLIRContext *context, const ImportOptions &options,
                std::optional<std::string> path,
-               function_ref<void(TensorBuilder &, onnx::ModelProto &)> parse) {
+               function_ref<onnx::ModelProto(TensorBuilder &)> parse) {
   try {
     ModelBuilder builder(context, options);
-    onnx::ModelProto proto;
-    parse(builder, proto);
+    onnx::ModelProto proto = parse(builder);
     return importModel(builder, proto, std::move(path));
   } catch (const ImportFailure &) {
     return {};
@@ -171,23 +129,17 @@ parseAndImport(MLIRContext *context, const ImportOptions &options,
 
 OwningOpRef<ModuleOp> plumb::importONNX(StringRef path, MLIRContext *context,
                                         const ImportOptions &options) {
-  return parseAndImport(context, options, path.str(),
-                        [&](TensorBuilder &builder, onnx::ModelProto &proto) {
-                          parseFile(builder, path, proto);
-                        });
+  return parseAndImport(
+      context, options, path.str(),
+      [&](TensorBuilder &builder) { return parseFile(builder, path); });
 }
 
 OwningOpRef<ModuleOp> plumb::importONNX(const ONNXBytes &source,
                                         MLIRContext *context,
                                         const ImportOptions &options) {
-  StringRef bytes = source.bytes;
   return parseAndImport(
-      context, options, source.path,
-      [&](TensorBuilder &builder, onnx::ModelProto &proto) {
-        if (source.isText)
-          return parseText(builder, bytes, proto);
-        requireParsed(
-            builder, llvm::isUInt<31>(bytes.size()) &&
-                         proto.ParseFromArray(bytes.data(), int(bytes.size())));
+      context, options, source.path, [&](TensorBuilder &builder) {
+        return parseBytes(builder, {source.path.value_or(""), source.bytes},
+                          source.isText);
       });
 }

@@ -13,6 +13,7 @@
 #include "leveldb/iterator.h"
 #include "leveldb/options.h"
 #include "leveldb/table.h"
+#include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
@@ -24,6 +25,10 @@ struct TableBytes : leveldb::RandomAccessFile {
   explicit TableBytes(StringRef bytes) : bytes(bytes) {}
   leveldb::Status Read(uint64_t offset, size_t size, leveldb::Slice *result,
                        char *scratch) const override {
+    // LevelDB adds this to a block's stated size, and misses an overflow.
+    constexpr size_t kTrailerSize = 5;
+    if (size < kTrailerSize)
+      return leveldb::Status::Corruption("a block is larger than the file");
     StringRef part = bytes.substr(offset, size);
     *result = {part.data(), part.size()};
     return leveldb::Status::OK();
@@ -32,8 +37,24 @@ struct TableBytes : leveldb::RandomAccessFile {
 };
 } // namespace
 
+/// A table ends with the offsets and sizes of two blocks, under no checksum.
+static bool hasPlausibleFooter(StringRef bytes) {
+  constexpr size_t kFooterSize = 48;
+  llvm::DataExtractor footer(bytes.take_back(kFooterSize),
+                             /*IsLittleEndian=*/true, /*AddressSize=*/8);
+  uint64_t position = 0;
+  for (int field = 0; field < 4; ++field) {
+    uint64_t start = position;
+    if (footer.getULEB128(&position) > bytes.size() || position == start)
+      return false;
+  }
+  return true;
+}
+
 static leveldb::Status readTable(StringRef bytes,
                                  llvm::StringMap<std::string> &entries) try {
+  if (!hasPlausibleFooter(bytes))
+    return leveldb::Status::Corruption("bad footer");
   TableBytes file(bytes);
   leveldb::Options options;
   options.paranoid_checks = true;
@@ -62,10 +83,13 @@ Checkpoint::Checkpoint(TensorBuilder &builder, std::string path)
                   "{0} has the single-file format from before TensorFlow 0.12; "
                   "save it again, or freeze the graph",
                   quote(prefix));
-  leveldb::Status status = readTable(
-      mapFile(builder, name, "the variables' index")->getBuffer(), index);
-  builder.require(status.ok(), {}, "{0} is damaged: {1}", quote(name),
-                  status.ToString());
+  std::unique_ptr<llvm::MemoryBuffer> file =
+      mapFile(builder, name, "the variables' index");
+  if (leveldb::Status status = readTable(file->getBuffer(), index);
+      !status.ok())
+    failAsBadFile(builder, {name, file->getBuffer()}, FileKind::Raw,
+                  Twine("is damaged or cut short (") + status.ToString() +
+                      "); " + kCopyAgain);
   builder.require(index.contains("") && header.ParseFromString(index[""]) &&
                       !header.big_endian(),
                   {}, "{0} is no index of little-endian variables",
@@ -95,11 +119,11 @@ Tensor Checkpoint::readEntry(const proto::BundleEntry &entry, StringRef name) {
                                    entry.shard_id(), header.num_shards());
   std::shared_ptr<llvm::MemoryBuffer> &shard = shards[entry.shard_id()];
   if (!shard)
-    shard = mapFile(builder, path, "the shard");
+    shard = mapWeights(builder, path, "the shard");
   StringRef bytes = shard->getBuffer().substr(entry.offset(), entry.size());
-  builder.require(std::ssize(bytes) == entry.size(), {},
-                  "the shard {0} ends before the variable {1} does",
-                  quote(path), quote(name));
+  if (std::ssize(bytes) != entry.size())
+    failAsCutShort(builder, path, shard->getBufferSize(),
+                   "the variable " + quote(name));
   RankedTensorType type = builder.makeType(
       readShape(entry.shape()), getElementType(builder, entry.dtype()));
   builder.require(

@@ -5,6 +5,7 @@
 #include "plumb/Import/TensorFlow/Import.h"
 #include "plumb/Support/Source.h"
 
+#include "google/protobuf/io/coded_stream.h"
 #include "google/protobuf/io/tokenizer.h"
 #include "google/protobuf/text_format.h"
 #include "llvm/Support/FileSystem.h"
@@ -16,16 +17,6 @@ namespace protobuf = google::protobuf;
 
 namespace plumb::tf_import {
 
-std::unique_ptr<llvm::MemoryBuffer> mapFile(TensorBuilder &builder,
-                                            StringRef path, StringRef what) {
-  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
-                                          /*RequiresNullTerminator=*/false);
-  if (!file)
-    builder.fail({}, "cannot read {0} {1}: {2}", what, quote(path),
-                 file.getError().message());
-  return std::move(*file);
-}
-
 namespace {
 struct FirstError : protobuf::io::ErrorCollector {
   void AddError(int line, int column, const std::string &message) override {
@@ -36,29 +27,46 @@ struct FirstError : protobuf::io::ErrorCollector {
 };
 } // namespace
 
-static void parseText(TensorBuilder &builder, StringRef text, StringRef what,
+static void parseText(TensorBuilder &builder, FileView file, StringRef what,
                       protobuf::Message &message) {
-  constexpr int kMaxNesting = 100;
   FirstError error;
   protobuf::TextFormat::Parser parser;
   parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(kMaxNesting);
+  parser.SetRecursionLimit(kMaxFileNesting);
   parser.RecordErrorsTo(&error);
-  if (!parser.ParseFromString(text.str(), &message))
-    builder.fail({}, "this is no {0} in text form: {1}", what, error.text);
+  if (!parser.ParseFromString(file.text().str(), &message))
+    failAsBadFile(builder, file, FileKind::Text,
+                  "is no " + what + " in text form: " + error.text);
 }
 
-static void parseFile(TensorBuilder &builder, StringRef path, StringRef what,
-                      protobuf::Message &message) {
-  std::unique_ptr<llvm::MemoryBuffer> file =
-      mapFile(builder, path, ("the " + what).str());
-  StringRef bytes = file->getBuffer();
-  if (path.ends_with(".pbtxt"))
-    return parseText(builder, bytes, what, message);
+static bool parseBinary(StringRef bytes, protobuf::Message &message) {
+  if (!llvm::isUInt<31>(bytes.size()))
+    return false;
   protobuf::LogSilencer quiet;
-  builder.require(llvm::isUInt<31>(bytes.size()) &&
-                      message.ParseFromArray(bytes.data(), int(bytes.size())),
-                  {}, "{0} is no {1}, or a damaged one", quote(path), what);
+  protobuf::io::CodedInputStream input(bytes.bytes_begin(), int(bytes.size()));
+  input.SetRecursionLimit(kMaxFileNesting);
+  return message.ParseFromCodedStream(&input) && input.ConsumedEntireMessage();
+}
+
+/// Parses `path`, whose binary form is a `kind`. Since unknown fields are
+/// skipped, only `hasGraph` can tell whether it was the right message.
+static void parseFile(TensorBuilder &builder, StringRef path, FileKind kind,
+                      StringRef what, protobuf::Message &message,
+                      function_ref<bool()> hasGraph) {
+  std::unique_ptr<llvm::MemoryBuffer> buffer =
+      mapFile(builder, path, ("the " + what).str());
+  FileView file{path, buffer->getBuffer()};
+  // `write_graph` saves text by default, whatever name it is given.
+  FileKind found = identifyFile(file.bytes);
+  bool isText = found == FileKind::TextGraphDef ||
+                (found != kind && path.ends_with(".pbtxt"));
+  if (isText)
+    parseText(builder, file, what, message);
+  else if (!parseBinary(file.bytes, message))
+    failAsBadMessage(builder, file, kind, what);
+  if (!hasGraph())
+    failAsBadFile(builder, file, isText ? FileKind::Text : kind,
+                  "is no " + what + ": it has no nodes");
 }
 
 static std::string join(StringRef folder, StringRef name) {
@@ -69,9 +77,9 @@ static std::string join(StringRef folder, StringRef name) {
 
 static ModelFiles readSavedModel(TensorBuilder &builder, StringRef path) {
   proto::SavedModel saved;
-  parseFile(builder, path, "SavedModel", saved);
   auto &graphs = *saved.mutable_meta_graphs();
-  builder.require(!graphs.empty(), {}, "{0} holds no graph", quote(path));
+  parseFile(builder, path, FileKind::SavedModel, "SavedModel", saved,
+            [&] { return !graphs.empty(); });
   // Graphs for particular devices have further tags.
   auto serving = llvm::find_if(graphs, [](const proto::MetaGraphDef &graph) {
     const auto &tags = graph.meta_info_def().tags();
@@ -86,10 +94,59 @@ static ModelFiles readSavedModel(TensorBuilder &builder, StringRef path) {
 
 static ModelFiles readCheckpoint(TensorBuilder &builder, StringRef prefix) {
   ModelFiles files;
-  parseFile(builder, (prefix + ".meta").str(), "checkpoint's graph",
-            *files.meta);
+  parseFile(builder, (prefix + ".meta").str(), FileKind::GraphDef,
+            "checkpoint's graph", *files.meta,
+            [&] { return !files.meta->graph_def().node().empty(); });
   files.checkpoint = prefix;
   return files;
+}
+
+/// Tells by a file's contents; anything else, or a missing file, is `Raw`.
+static FileKind identifyPath(StringRef path) {
+  if (!fs::is_regular_file(path))
+    return FileKind::Raw;
+  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
+                                          /*RequiresNullTerminator=*/false);
+  return file ? identifyFile((*file)->getBuffer()) : FileKind::Raw;
+}
+
+/// Sorted, so that messages do not depend on the file system.
+static std::vector<std::string> listFolder(StringRef folder) {
+  std::vector<std::string> paths;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; entry != end && !error;
+       entry.increment(error))
+    paths.push_back(entry->path());
+  llvm::sort(paths);
+  return paths;
+}
+
+/// Points to a model in `folder`, or says what its likeliest file is instead.
+[[noreturn]] static void failAsNoModel(TensorBuilder &builder,
+                                       StringRef folder) {
+  std::string hint = "name the model's own file";
+  for (const std::string &path : listFolder(folder)) {
+    FileKind kind = identifyPath(path);
+    if (llvm::is_contained({FileKind::ONNX, FileKind::GraphDef,
+                            FileKind::TextGraphDef, FileKind::SavedModel},
+                           kind) ||
+        fs::is_regular_file(join(path, "saved_model.pb"))) {
+      hint = "did you mean " + quote(path) + "?";
+      break;
+    }
+    // Beside a model there may be pictures and pages of any kind.
+    if (llvm::is_contained({".bin", ".h5", ".keras", ".onnx", ".ort", ".pb",
+                            ".pt", ".pth", ".safetensors", ".tflite"},
+                           llvm::sys::path::extension(path)) &&
+        kind != FileKind::Raw)
+      if (auto other = explainFile(
+              mapFile(builder, path, "the file")->getBuffer(), FileKind::ONNX))
+        hint = quote(path) + " " + *other;
+  }
+  builder.fail({},
+               "the folder {0} holds no saved_model.pb, model.json or "
+               "checkpoint with a .meta file; {1}",
+               quote(folder), hint);
 }
 
 /// The prefix of the latest checkpoint in `folder`, or of its only one.
@@ -97,7 +154,7 @@ static std::string findCheckpoint(TensorBuilder &builder, StringRef folder) {
   if (std::string path = join(folder, "checkpoint");
       fs::is_regular_file(path)) {
     proto::CheckpointState state;
-    parseText(builder, mapFile(builder, path, "the list")->getBuffer(),
+    parseText(builder, {path, mapFile(builder, path, "the list")->getBuffer()},
               "list of checkpoints", state);
     // The folder in the list is that of the machine that did the training.
     std::string prefix = join(
@@ -107,15 +164,11 @@ static std::string findCheckpoint(TensorBuilder &builder, StringRef folder) {
       return prefix;
   }
   std::vector<std::string> prefixes;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end && !error;
-       entry.increment(error))
-    if (StringRef path = entry->path(); path.consume_back(".meta"))
+  for (const std::string &entry : listFolder(folder))
+    if (StringRef path = entry; path.consume_back(".meta"))
       prefixes.push_back(path.str());
-  builder.require(!prefixes.empty(), {},
-                  "the folder {0} holds no saved_model.pb, model.json or "
-                  "checkpoint with a .meta file",
-                  quote(folder));
+  if (prefixes.empty())
+    failAsNoModel(builder, folder);
   builder.require(prefixes.size() == 1, {},
                   "the folder {0} holds {1} checkpoints; name the .meta file "
                   "of one",
@@ -130,7 +183,10 @@ ModelFiles readModel(TensorBuilder &builder, StringRef path) {
         return readModel(builder, join(path, name));
     return readCheckpoint(builder, findCheckpoint(builder, path));
   }
-  if (llvm::sys::path::stem(path) == "saved_model")
+  FileKind kind = identifyPath(path);
+  bool isGraph = kind == FileKind::GraphDef || kind == FileKind::TextGraphDef;
+  if (kind == FileKind::SavedModel ||
+      (!isGraph && llvm::sys::path::stem(path) == "saved_model"))
     return readSavedModel(builder, path);
   if (path.ends_with(".json"))
     return readWebModel(builder, path);
@@ -139,19 +195,31 @@ ModelFiles readModel(TensorBuilder &builder, StringRef path) {
        (fs::exists(path + ".meta") || fs::exists(path + ".index"))))
     return readCheckpoint(builder, path);
   ModelFiles files;
-  parseFile(builder, path, "GraphDef", *files.meta->mutable_graph_def());
+  proto::GraphDef &graph = *files.meta->mutable_graph_def();
+  parseFile(builder, path, FileKind::GraphDef, "GraphDef", graph,
+            [&] { return !graph.node().empty(); });
   return files;
 }
 
 ModelFiles readTextGraph(TensorBuilder &builder, StringRef text) {
   ModelFiles files;
-  parseText(builder, text, "GraphDef", *files.meta->mutable_graph_def());
+  parseText(builder, {"", text}, "GraphDef", *files.meta->mutable_graph_def());
   return files;
 }
 
 } // namespace plumb::tf_import
 
 bool plumb::isTensorFlowPath(StringRef path) {
+  switch (tf_import::identifyPath(path)) {
+  case FileKind::ONNX:
+    return false;
+  case FileKind::GraphDef:
+  case FileKind::TextGraphDef:
+  case FileKind::SavedModel:
+    return true;
+  default:
+    break;
+  }
   return llvm::is_contained({".pb", ".pbtxt", ".meta", ".index", ".json"},
                             llvm::sys::path::extension(path)) ||
          fs::is_directory(path) ||

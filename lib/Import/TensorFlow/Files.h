@@ -5,9 +5,7 @@
 
 #include "PlumbTensorFlow.pb.h"
 
-#include "plumb/Import/TensorBuilder.h"
-
-#include "llvm/Support/MemoryBuffer.h"
+#include "plumb/Import/Files.h"
 
 namespace plumb::tf_import {
 
@@ -23,10 +21,6 @@ ModelFiles readModel(TensorBuilder &builder, llvm::StringRef path);
 ModelFiles readTextGraph(TensorBuilder &builder, llvm::StringRef text);
 /// Reads a TF.js graph model, and puts its weights into its `Const` nodes.
 ModelFiles readWebModel(TensorBuilder &builder, llvm::StringRef path);
-
-/// `what` says in the error what the file is for.
-std::unique_ptr<llvm::MemoryBuffer>
-mapFile(TensorBuilder &builder, llvm::StringRef path, llvm::StringRef what);
 
 inline constexpr llvm::StringLiteral kDefaultSignature = "serving_default";
 

@@ -29,7 +29,7 @@ static std::string readShards(TensorBuilder &builder, StringRef folder,
             *llvm::sys::path::begin(relative) != "..",
         {}, "the shard {0} must lie inside the model's folder", quote(name));
     llvm::sys::path::append(path, relative);
-    bytes += mapFile(builder, path, "the shard")->getBuffer();
+    bytes += mapWeights(builder, path, "the shard")->getBuffer();
   }
   return bytes;
 }
@@ -59,8 +59,8 @@ static StringRef takeWeight(TensorBuilder &builder, const Weight &weight,
   }
   builder.require(size <= rest.size(), {},
                   "the weight {0} takes {1} bytes, but its shards have only "
-                  "{2} left",
-                  quote(weight.name()), size, rest.size());
+                  "{2} left; one is empty or cut short, so {3}",
+                  quote(weight.name()), size, rest.size(), kCopyAgain);
   StringRef bytes = rest.take_front(size);
   rest = rest.drop_front(size);
   return bytes;
@@ -159,10 +159,15 @@ ModelFiles readWebModel(TensorBuilder &builder, StringRef path) {
   proto::WebModel model;
   google::protobuf::util::JsonParseOptions lenient;
   lenient.ignore_unknown_fields = true;
-  auto status = google::protobuf::util::JsonStringToMessage(
-      mapFile(builder, path, "the model")->getBuffer().str(), &model, lenient);
-  builder.require(status.ok(), {}, "{0} is no TF.js model: {1}", quote(path),
-                  quote(std::string(status.message())));
+  std::unique_ptr<llvm::MemoryBuffer> buffer =
+      mapFile(builder, path, "the model");
+  FileView file{path, buffer->getBuffer()};
+  auto status = google::protobuf::util::JsonStringToMessage(file.text().str(),
+                                                            &model, lenient);
+  if (!status.ok())
+    failAsBadFile(builder, file, FileKind::Text,
+                  "is no TF.js model, or is cut short: " +
+                      quote(std::string(status.message())));
   builder.require(!model.model_topology().node().empty(), {},
                   "{0} is no TF.js graph model; convert a layers model with "
                   "--output_format=tfjs_graph_model",

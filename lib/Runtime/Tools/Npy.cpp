@@ -131,7 +131,7 @@ private:
 static Header readHeader(const ByteSource &source, size_t &remaining) {
   auto read = [&](size_t count) {
     if (count > remaining)
-      throw Error::input("it ends inside its header");
+      throw Error::input("it is cut short: it ends inside its header");
     remaining -= count;
     std::string text(count, '\0');
     source(std::as_writable_bytes(std::span(text)));
@@ -175,8 +175,9 @@ static Tensor toRowMajor(const Tensor &columnMajor) {
 
 Tensor plumb::runtime::decodeNpy(const ByteSource &source, size_t size) {
   Header header = readHeader(source, size);
-  if (byteSize(header.type, header.shape) != size)
-    throw Error::input("its header promises ",
+  if (auto needed = byteSize(header.type, header.shape); needed != size)
+    throw Error::input(needed > size ? "it is cut short: " : "",
+                       "its header promises ",
                        toString(header.type, header.shape), ", but it has ",
                        size, " bytes of data");
   Tensor tensor = Tensor::allocate(header.type, header.shape);

@@ -4,11 +4,13 @@
 #include "Npy.h"
 #include "plumb/Runtime/Error.h"
 #include "plumb/Runtime/File.h"
+#include "plumb/Support/FileKind.h"
 
 #include <algorithm>
 #include <deque>
 #include <zip.h>
 
+using namespace plumb;
 using namespace plumb::runtime;
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
@@ -16,6 +18,14 @@ using Entry = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
 using Source = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
 
 static constexpr std::string_view suffix = ".npy";
+
+/// Says what `file` is instead of `expected`, or else gives the `complaint`.
+static Error refuse(const std::string &path, Bytes file, FileKind expected,
+                    const std::string &complaint) {
+  std::optional<std::string> other = explainFile(asText(file), expected);
+  return Error::input("cannot read '", path,
+                      "': ", other ? "it " + *other : complaint);
+}
 
 Tensor plumb::runtime::readNpy(const std::string &path) {
   Mapping file = Mapping::ofFile(path);
@@ -27,7 +37,7 @@ Tensor plumb::runtime::readNpy(const std::string &path) {
   try {
     return decodeNpy(source, file.bytes().size());
   } catch (const Error &error) {
-    throw Error::input("cannot read '", path, "': ", error.what());
+    throw refuse(path, file.bytes(), FileKind::Npy, error.what());
   }
 }
 
@@ -54,7 +64,13 @@ static Archive openArchive(const Source &source, int flags) {
   return archive;
 }
 
-static Tensor readEntry(zip_t *archive, const zip_stat_t &status) {
+static Tensor readEntry(zip_t *archive, const zip_stat_t &status,
+                        size_t archiveSize) {
+  // Deflate can do no better, so no memory is set aside for such a claim.
+  constexpr size_t maxRatio = 1032;
+  if (status.size / maxRatio > archiveSize)
+    throw Error::input("the archive is too small to hold its ", status.size,
+                       " bytes");
   Entry entry(zip_fopen_index(archive, status.index, 0), zip_fclose);
   if (!entry)
     throw Error::input(zip_strerror(archive));
@@ -88,8 +104,9 @@ std::vector<NamedTensor> plumb::runtime::readNpz(const std::string &path) {
                                 ZIP_RDONLY);
   // libzip takes an empty file for an empty archive.
   if (!archive || bytes.empty())
-    throw Error::input("cannot read '", path, "': it is not a complete .npz ",
-                       "archive, such as numpy.savez writes");
+    throw refuse(
+        path, bytes, FileKind::Npz,
+        "it is cut short, or no .npz archive such as numpy.savez writes");
 
   std::vector<NamedTensor> tensors;
   for (zip_int64_t i = 0, e = zip_get_num_entries(archive.get(), 0); i < e;
@@ -102,8 +119,11 @@ std::vector<NamedTensor> plumb::runtime::readNpz(const std::string &path) {
     if (name.ends_with(suffix))
       name.remove_suffix(suffix.size());
     try {
-      tensors.push_back({std::string(name), readEntry(archive.get(), status)});
+      tensors.push_back(
+          {std::string(name), readEntry(archive.get(), status, bytes.size())});
     } catch (const Error &error) {
+      if (identifyFile(asText(bytes)) == FileKind::Foreign)
+        throw refuse(path, bytes, FileKind::Npz, error.what());
       throw Error::input("cannot read '", name, "' in '", path,
                          "': ", error.what());
     }

@@ -56,9 +56,9 @@ def test_checkpoint_errors(checkpoint, tmp_path):
     shard.write_bytes(shard.read_bytes()[::-1])
     assert "fails its checksum" in complaint("--outputs=y")
     shard.write_bytes(shard.read_bytes()[:100])
-    assert "ends before the variable" in complaint("--outputs=y")
+    assert "100 bytes end before the variable" in complaint("--outputs=y")
     shard.unlink()
-    assert f"cannot read the shard '{shard}'" in complaint("--outputs=y")
+    assert f"the shard '{shard}' is missing" in complaint("--outputs=y")
     index = tmp_path / "model-7.index"
     index.write_bytes(b"\xff" * 9 + index.read_bytes()[9:])
     assert "model-7.index' is damaged" in complaint("--outputs=y")
@@ -198,7 +198,7 @@ def test_web_model(tmp_path):
     "shards, message",
     [
         (["a.bin"], "the weight 'b' takes 4 bytes, but its shards have only 1 left"),
-        (["a.bin", "c.bin"], "c.bin': No such file"),
+        (["a.bin", "c.bin"], "c.bin' is missing"),
         (["x/../../a.bin"], "must lie inside the model's folder"),
     ],
 )

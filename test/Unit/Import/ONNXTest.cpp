@@ -42,7 +42,7 @@ TEST_F(ONNXTest, ReadsAFile) {
 
 TEST_F(ONNXTest, NamesAMissingFile) {
   EXPECT_FALSE(importONNX("absent.onnx", &context, options));
-  EXPECT_THAT(errors, HasSubstr("cannot read 'absent.onnx'"));
+  EXPECT_THAT(errors, HasSubstr("cannot read the model 'absent.onnx'"));
 }
 
 TEST_F(ONNXTest, BindsATensorOfTheInputsType) {

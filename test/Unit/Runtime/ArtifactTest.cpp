@@ -89,7 +89,7 @@ TEST_F(ArtifactTest, NoticesAWrongLength) {
   std::string original = contentsOf(path);
   for (size_t size : {size_t(8), size_t(64), original.size() - 1}) {
     writeFile(path, original.substr(0, size));
-    EXPECT_TRUE(isRefused("is truncated"));
+    EXPECT_TRUE(isRefused("is cut short"));
   }
   writeFile(path, original + "x");
   EXPECT_TRUE(isRefused("is damaged"));

@@ -14,8 +14,8 @@
 
 namespace plumb {
 
-/// Whether `path` has the name of a GraphDef, a checkpoint, a SavedModel or a
-/// TF.js graph model, or is a folder.
+/// Whether `path` is a GraphDef, a checkpoint, a SavedModel, a TF.js graph
+/// model or a folder. Where its contents do not tell, its name does.
 bool isTensorFlowPath(llvm::StringRef path);
 
 /// Imports any of those. Weights stay mapped for as long as `context` lives.

@@ -1,0 +1,103 @@
+// Maps a model's files, and reports those that cannot be read.
+
+#include "plumb/Import/Files.h"
+
+#include "plumb/Support/Source.h"
+
+#include "llvm/Support/FileSystem.h"
+
+using namespace mlir;
+
+namespace plumb {
+
+std::unique_ptr<llvm::MemoryBuffer> mapFile(TensorBuilder &builder,
+                                            StringRef path, StringRef what) {
+  // A device might never end.
+  builder.require(llvm::sys::fs::get_file_type(path) !=
+                      llvm::sys::fs::file_type::character_file,
+                  {}, "cannot read {0} {1}: it is a device", what, quote(path));
+  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
+                                          /*RequiresNullTerminator=*/false);
+  if (!file)
+    builder.fail({}, "cannot read {0} {1}: {2}", what, quote(path),
+                 file.getError().message());
+  return std::move(*file);
+}
+
+std::unique_ptr<llvm::MemoryBuffer> mapWeights(TensorBuilder &builder,
+                                               StringRef path, StringRef what) {
+  builder.require(llvm::sys::fs::is_regular_file(path), {},
+                  "{0} {1} is missing; a model's files must be copied together",
+                  what, quote(path));
+  std::unique_ptr<llvm::MemoryBuffer> file = mapFile(builder, path, what);
+  // Tensors without elements leave an empty file.
+  if (file->getBufferSize() != 0)
+    if (auto other = explainFile(file->getBuffer(), FileKind::Raw))
+      builder.fail({}, "{0} {1} {2}", what, quote(path), *other);
+  return file;
+}
+
+void failAsCutShort(TensorBuilder &builder, StringRef path, uint64_t size,
+                    const Twine &tensor) {
+  builder.fail({}, "{0} is {1}: its {2} bytes end before {3} does; {4}",
+               quote(path), size == 0 ? "empty" : "cut short", size,
+               tensor.str(), kCopyAgain);
+}
+
+StringRef FileView::text() const {
+  StringRef text = bytes;
+  text.consume_front("\ufeff");
+  return text;
+}
+
+static std::string getName(FileView file) {
+  return file.path.empty() ? "this" : quote(file.path);
+}
+
+void failAsBadFile(TensorBuilder &builder, FileView file, FileKind expected,
+                   const Twine &complaint) {
+  builder.fail({}, "{0} {1}", getName(file),
+               explainFile(file.bytes, expected).value_or(complaint.str()));
+}
+
+void failAsBadMessage(TensorBuilder &builder, FileView file, FileKind expected,
+                      StringRef what) {
+  if (!llvm::isUInt<31>(file.bytes.size()))
+    failAsBadFile(builder, file, expected,
+                  "is over protobuf's limit of 2 GiB; keep the weights in "
+                  "files of their own");
+  if (identifyFile(file.bytes) == expected)
+    failAsBadFile(builder, file, expected,
+                  "is damaged, or nests past the limit of " +
+                      Twine(kMaxFileNesting) + " levels; export it again");
+  failAsBadFile(builder, file, expected,
+                "is no " + what + ", or a damaged one");
+}
+
+/// `text` follows an opening quote. The closing one is dropped too.
+static StringRef dropString(StringRef text) {
+  while (!text.empty() && !text.consume_front("\""))
+    text = text.substr(text.front() == '\\' ? 2 : 1);
+  return text;
+}
+
+bool nestsTooDeeply(StringRef text, StringRef comment) {
+  int depth = 0;
+  while (!text.empty() && depth <= kMaxFileNesting) {
+    if (text.consume_front("\"")) {
+      text = dropString(text);
+    } else if (text.starts_with(comment)) {
+      text = text.split('\n').second;
+    } else if (llvm::is_contained({"->", "=>", "<=", ">="},
+                                  text.take_front(2))) {
+      text = text.drop_front(2);
+    } else {
+      depth += StringRef("([{<").contains(text.front());
+      depth -= depth > 0 && StringRef(")]}>").contains(text.front());
+      text = text.drop_front();
+    }
+  }
+  return depth > kMaxFileNesting;
+}
+
+} // namespace plumb
