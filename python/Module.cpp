@@ -154,10 +154,10 @@ static void initOptions(CompileOptions *memory, const std::string &target,
     options.import.outputs.push_back(encode(name));
   options.import.inference = inference;
   options.import.signature = signature;
-  options.warn = [](const std::string &warning) {
+  options.warn = [](const Finding &warning) {
     nb::gil_scoped_acquire locked;
     // Level 2 is whoever called into plumb/__init__.py.
-    if (PyErr_WarnEx(PyExc_UserWarning, warning.c_str(), 2))
+    if (PyErr_WarnEx(PyExc_UserWarning, warning.str().c_str(), 2))
       throw nb::python_error();
   };
   new (memory) CompileOptions(std::move(options));

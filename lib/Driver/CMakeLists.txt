@@ -22,9 +22,9 @@ plumb_add_library(PlumbCompiler
   Compilation.cpp
   CompileOptions.cpp
   Compiler.cpp
-  Diagnostics.cpp
   LINK
   PlumbDriver
+  PlumbExplain
   PlumbImportONNX
   PlumbImportTensorFlow
   PlumbRuntimeTools

@@ -2,9 +2,9 @@
 
 #include "Compilation.h"
 
-#include "Diagnostics.h"
 #include "plumb/Dialect/Exec/IR/ExecOps.h"
 #include "plumb/Driver/Registration.h"
+#include "plumb/Explain/Remedies.h"
 #include "plumb/Import/Files.h"
 #include "plumb/Import/ONNX/Import.h"
 #include "plumb/Import/TensorFlow/Import.h"
@@ -91,13 +91,26 @@ Compilation::Compilation(const std::string &path, const CompileOptions &options)
     module = parseMLIR(path, &context, options.import);
     finishStep(success(module && exec::getHostFunction(*module)));
   } else {
-    module = importModel(path, &context, options.import);
-    finishStep(success(module && succeeded(verify(*module))));
+    import(path);
     // Whatever the importer accepts must compile. MLIR has no such promise.
     blame = ErrorKind::Internal;
   }
   if (options.needsFixedShapes)
     requireFixedShapes();
+}
+
+void Compilation::import(const std::string &path) {
+  ImportOptions logged = options.import;
+  logged.log = &log;
+  module = importModel(path, &context, logged);
+  if (module && succeeded(verify(*module)))
+    return finishStep(success());
+  dropConsequences(errors);
+  addRemedies(errors, warnings, options.import, log,
+              [&](MLIRContext *other, const ImportOptions &changed) {
+                return importModel(path, other, changed);
+              });
+  finishStep(failure());
 }
 
 void Compilation::requireFixedShapes() {
@@ -113,23 +126,34 @@ void Compilation::requireFixedShapes() {
   }
 }
 
-void Compilation::record(const Diagnostic &diagnostic) {
+void Compilation::record(Diagnostic &diagnostic) {
   if (diagnostic.getSeverity() == DiagnosticSeverity::Error)
-    errors.push_back(describeDiagnostic(diagnostic));
+    errors.emplace_back(diagnostic);
   else if (diagnostic.getSeverity() == DiagnosticSeverity::Warning)
-    warnings.push_back(describeDiagnostic(diagnostic));
+    warnings.emplace_back(diagnostic);
 }
 
+static std::string describeErrors(ArrayRef<Finding> errors) {
+  return llvm::join(llvm::map_range(errors, std::mem_fn(&Finding::str)),
+                    "\nerror: ");
+}
+
+CompileError::CompileError(ErrorKind kind, std::vector<Finding> all)
+    : Error(kind, describeErrors(all)), findings(std::move(all)) {}
+
 void Compilation::finishStep(LogicalResult result) {
-  for (const std::string &warning : std::exchange(warnings, {}))
+  for (const Finding &warning : std::exchange(warnings, {}))
     options.warn(warning);
   if (succeeded(result) && errors.empty())
     return;
-  if (errors.empty())
-    throw Error::internal("a pass failed and gave no reason\n",
-                          kInternalFaultNote.data());
-  std::string text = llvm::join(errors, "\nerror: ");
-  if (blame == ErrorKind::Internal)
-    text += "\n" + kInternalFaultNote.str();
-  throw Error(blame, text);
+  if (errors.empty()) {
+    errors.emplace_back(Code::Internal, "a pass failed and gave no reason");
+    blame = ErrorKind::Internal;
+  }
+  if (blame == ErrorKind::Internal) {
+    for (Finding &error : errors)
+      error.code = Code::Internal;
+    errors.back().notes.push_back({kInternalFaultNote.str()});
+  }
+  throw CompileError(blame, std::exchange(errors, {}));
 }

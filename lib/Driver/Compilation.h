@@ -24,12 +24,14 @@ public:
   void finishStep(mlir::LogicalResult result);
 
 private:
-  void record(const mlir::Diagnostic &diagnostic);
+  void record(mlir::Diagnostic &diagnostic);
+  void import(const std::string &path);
   void requireFixedShapes();
 
   const CompileOptions &options;
   std::unique_ptr<Target> target;
-  std::vector<std::string> errors, warnings;
+  ImportLog log;
+  std::vector<Finding> errors, warnings;
   runtime::ErrorKind blame = runtime::ErrorKind::Input;
   mlir::MLIRContext context;
   mlir::OwningOpRef<mlir::ModuleOp> module;

@@ -3,7 +3,6 @@
 #include "plumb/Driver/Compiler.h"
 
 #include "Compilation.h"
-#include "Diagnostics.h"
 #include "Package.h"
 #include "plumb/Dialect/Exec/Transforms/Passes.h"
 #include "plumb/Dialect/Plumb/IR/PlumbOps.h"

@@ -8,7 +8,9 @@ plumb_add_library(PlumbImport
   ModelBuilder.cpp
   Movement.cpp
   Options.cpp
+  Recovery.cpp
   Reduction.cpp
+  Repairs.cpp
   Serial.cpp
   Spatial.cpp
   TensorBuilder.cpp

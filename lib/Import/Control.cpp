@@ -2,6 +2,7 @@
 
 #include "plumb/Import/Control.h"
 
+#include "plumb/Dialect/Plumb/IR/Trace.h"
 #include "plumb/Import/Elementwise.h"
 #include "plumb/Import/List.h"
 #include "plumb/Import/Movement.h"
@@ -63,7 +64,7 @@ private:
 Draft::Draft(TensorBuilder &builder, ArrayRef<Type> arguments, BodyFn buildBody)
     : builder(builder) {
   FlowState &flow = builder.flow;
-  builder.require(flow.depth < kMaxNesting, {},
+  builder.require(flow.depth < kMaxNesting, Code::Limit,
                   "branches and loops may nest {0} deep, but nest deeper",
                   kMaxNesting);
   llvm::SaveAndRestore depth(flow.depth, flow.depth + 1);
@@ -99,10 +100,9 @@ void Draft::forbid(Tensor entered) {
     accept();
   Diagnostic &error = diagnostics.back();
   {
-    InFlightDiagnostic warning = emitWarning(error.getLocation());
+    InFlightDiagnostic warning = emit(error.getLocation(), Code::FailingPath);
     warning << error.str() << "; a run that gets here will fail";
-    for (Diagnostic &note : error.getNotes())
-      warning.attachNote(note.getLocation()) << note.str();
+    copyNotes(error, *warning.getUnderlyingDiagnostic());
   }
   llvm::SaveAndRestore loc(builder.loc, error.getLocation());
   check(~entered, error.str());

@@ -2,6 +2,7 @@
 
 #include "plumb/Import/Control.h"
 
+#include "Repairs.h"
 #include "plumb/Import/Elementwise.h"
 #include "plumb/Import/Movement.h"
 #include "plumb/Import/Reduction.h"
@@ -190,7 +191,7 @@ Tensor reshapeToMeasured(Tensor x, Tensor shape, StringRef what,
       resolved = resolveShape(x, shape, allowsZero);
     extents.push_back(measureExtent(narrow(resolved, 0, axis, 1), what));
   }
-  return reshapeWithWildcard(x, extents);
+  return reshapeWithWildcard(x, repairShape(x, extents));
 }
 
 } // namespace plumb

@@ -2,6 +2,7 @@
 
 #include "plumb/Import/ModelBuilder.h"
 
+#include "plumb/Import/Log.h"
 #include "plumb/Import/Movement.h"
 #include "plumb/Support/Source.h"
 
@@ -14,6 +15,7 @@ namespace plumb {
 
 ModelBuilder::ModelBuilder(MLIRContext *context, const ImportOptions &options)
     : TensorBuilder(context), options(options) {
+  repair = options.repair;
   context->loadDialect<PlumbDialect, func::FuncDialect>();
   module = ModuleOp::create(loc);
   ops.setInsertionPointToEnd(module->getBody());
@@ -40,7 +42,7 @@ static std::string listNearest(StringRef wanted, ArrayRef<StringRef> names) {
 
 void ModelBuilder::failAsUnknownName(StringRef flag, StringRef name,
                                      ArrayRef<StringRef> names) {
-  fail({},
+  fail(Code::UnknownName,
        "{0} names {1}, but the model has no such tensor; the nearest are {2}",
        flag, quote(name), listNearest(name, names));
 }
@@ -63,7 +65,8 @@ void ModelBuilder::checkOptions(ArrayRef<StringRef> names) {
 
 Type ModelBuilder::getNamedType(StringRef name) {
   Type type = parseElementType(getContext(), name);
-  require(bool(type), {}, "{0} is no supported element type", quote(name));
+  require(bool(type), Code::BadFlag, "{0} is no supported element type",
+          quote(name));
   return type;
 }
 
@@ -97,7 +100,7 @@ DeclaredInput ModelBuilder::applyInputShape(DeclaredInput input) {
 }
 
 Tensor ModelBuilder::addArgument(const DeclaredInput &input) {
-  require(input.shape.has_value(), {},
+  require(input.shape.has_value(), Code::BadFlag,
           "the model does not give this input's rank; give its shape with "
           "--input-shape");
   Shape shape;
@@ -122,9 +125,9 @@ Tensors ModelBuilder::addInputs(ArrayRef<DeclaredInput> declared) {
         extent->walkSymbols([&](StringRef name) { symbols.reserve(name); });
   }
   Tensors tensors;
-  for (const DeclaredInput &input : inputs) {
+  for (auto [input, original] : llvm::zip(inputs, declared)) {
     loc = getSourceLocation(getContext(), {input.name, "input"});
-    require(bool(input.element), {},
+    require(bool(input.element), Code::Unsupported,
             "the type is unsupported: an input must be a tensor of floats of "
             "16 to 64 bits, integers of 8 to 64 bits, or booleans");
     auto binding = options.bindings.find(input.name);
@@ -133,6 +136,10 @@ Tensors ModelBuilder::addInputs(ArrayRef<DeclaredInput> declared) {
             ? addArgument(input)
             : std::visit([&](auto &value) { return bind(input, value); },
                          binding->second));
+    if (options.log && binding == options.bindings.end())
+      options.log->inputs.push_back(
+          {input.name, original.shape, Value(tensors.back()).getType()});
+    tensors.back() = publish(input.name, tensors.back());
   }
   return tensors;
 }
@@ -151,7 +158,7 @@ void ModelBuilder::dropInput(Tensor input) {
 Tensor ModelBuilder::bind(const DeclaredInput &input,
                           const BoundTensor &value) {
   Type element = getNamedType(value.elementType);
-  require(element == input.element, {},
+  require(element == input.element, Code::BadFlag,
           "the bound tensor must be {0}, but is {1}",
           getElementName(input.element), getElementName(element));
   return constant(makeType(Shape(ArrayRef(value.shape)), element), input.name,
@@ -217,7 +224,8 @@ Tensor ModelBuilder::bind(const DeclaredInput &input, const std::string &text) {
        list; list = list->empty() ? nullptr : list->front().getAsArray())
     shape.push_back(int64_t(list->size()));
   std::string bytes;
-  require(value && appendElements(*value, shape, input.element, bytes), {},
+  require(value && appendElements(*value, shape, input.element, bytes),
+          Code::BadFlag,
           "the bound value must be of type {0}, alone or in lists of equal "
           "length, but is {1}",
           getElementName(input.element), quote(text));
@@ -226,7 +234,7 @@ Tensor ModelBuilder::bind(const DeclaredInput &input, const std::string &text) {
   if (!shape.empty() || !input.shape)
     return tensor;
   for (const InputExtent &extent : *input.shape) {
-    require(extent && extent->isConstant(), {},
+    require(extent && extent->isConstant(), Code::BadFlag,
             "one value cannot fill an open shape; bind a list, or fix the "
             "shape with --input-shape");
     shape.push_back(*extent);
@@ -238,9 +246,9 @@ Tensor ModelBuilder::bind(const DeclaredInput &input, const std::string &text) {
 // Results
 //===----------------------------------------------------------------------===//
 
-void ModelBuilder::warn(const Twine &message) {
+void ModelBuilder::warn(const Twine &message, Code code) {
   if (warnings.insert({loc, ops.getStringAttr(message)}).second)
-    emitWarning(loc, message);
+    emit(loc, code) << message;
 }
 
 static bool isEmpty(Tensor x) {
@@ -256,12 +264,14 @@ void ModelBuilder::noteEmptyResults(ArrayRef<Tensor> operands,
     if (result.rank() == 1 && (operands.empty() || !result.isFloat()))
       continue;
     return warn("an extent of 0 first appears here: the result is " +
-                describeType(Value(result).getType()));
+                    describeType(Value(result).getType()),
+                Code::EmptyResult);
   }
 }
 
 OwningOpRef<ModuleOp> ModelBuilder::finish(ArrayRef<std::string> names,
                                            ArrayRef<Tensor> results) {
+  requireNoFaults();
   for (auto [name, result] : llvm::zip(names, results))
     require(!result.isList(), {},
             "an output must be a tensor, but {0} is a list", quote(name));

@@ -2,6 +2,7 @@
 
 #include "plumb/Import/Movement.h"
 
+#include "Repairs.h"
 #include "plumb/Import/Control.h"
 #include "plumb/Import/Elementwise.h"
 
@@ -21,13 +22,27 @@ static Shape withRank(ArrayRef<Extent> shape, size_t rank) {
   return result;
 }
 
+/// The extent of each of `values` that is one of `clashing`, from the axis that
+/// is `fromEnd` before the last on. Axes after those may be a matrix.
+static Culprits blameExtents(ArrayRef<Value> values, int64_t fromEnd,
+                             ArrayRef<Extent> clashing) {
+  Culprits culprits;
+  for (Value value : values)
+    for (int64_t axis = getRank(value) - 1 - fromEnd; axis >= 0; --axis)
+      if (llvm::is_contained(clashing, getShape(value)[axis])) {
+        culprits.push_back(extentOf(value, axis));
+        break;
+      }
+  return culprits.empty() ? values : culprits;
+}
+
 Shape broadcastShapes(TensorBuilder &builder, ArrayRef<Extent> lhs,
                       ArrayRef<Extent> rhs, ArrayRef<Value> culprits) {
   size_t rank = std::max(lhs.size(), rhs.size());
   Shape shape = withRank(lhs, rank), other = withRank(rhs, rank);
-  for (auto [a, b] : llvm::zip(shape, other)) {
+  for (auto [axis, a, b] : llvm::enumerate(shape, other)) {
     if (alwaysDiffer(a, b) && alwaysDiffer(a, 1) && alwaysDiffer(b, 1))
-      builder.fail(culprits,
+      builder.fail(blameExtents(culprits, int64_t(rank - 1 - axis), {a, b}),
                    "{0} and {1} cannot be broadcast together: {2} meets {3}",
                    toString(lhs), toString(rhs), a, b);
     a = broadcast(a, b);
@@ -40,7 +55,7 @@ Tensor broadcastTo(Tensor x, ArrayRef<Extent> shape) {
   if (ArrayRef(from) == shape)
     return x;
   if (from.size() > shape.size())
-    x.builder().fail({x},
+    x.builder().fail(rankOf(x),
                      "{0} cannot be broadcast to {1}, which has fewer axes",
                      toString(from), toString(shape));
   return x.builder().create<BroadcastOp>(
@@ -51,7 +66,8 @@ Tensor alongAxis(Tensor vector, Tensor x, int64_t axis) {
   axis = x.axis(axis);
   vector.requireRank(1, "a value for each channel");
   x.builder().require(Condition::equal(vector.extent(0), x.extent(axis)),
-                      {x, vector}, "there are {0} channels, but values for {1}",
+                      {extentOf(x, axis), extentOf(vector, 0)},
+                      "there are {0} channels, but values for {1}",
                       x.extent(axis), vector.extent(0));
   Shape shape(x.rank(), 1);
   shape[axis] = x.extent(axis);
@@ -76,7 +92,7 @@ Tensor reshapeWithWildcard(Tensor x, Shape shape) {
   *wildcard = 1;
   Extent total = product(x.shape()), known = product(shape);
   x.builder().require(
-      known != 0 && !alwaysDiffer(mod(total, known), 0), {x},
+      known != 0 && !alwaysDiffer(mod(total, known), 0), countOf(x),
       "{0} has {1} elements, and cannot be reshaped to {2}: no single multiple "
       "of {3} gives that many",
       toString(x.shape()), total, asked, known);
@@ -107,7 +123,7 @@ Tensor squeeze(Tensor x, ArrayRef<int64_t> axes) {
   for (int64_t axis : llvm::seq(x.rank())) {
     Extent extent = x.extent(axis);
     if (llvm::is_contained(dropped, axis))
-      x.builder().require(Condition::equal(extent, 1), {x},
+      x.builder().require(Condition::equal(extent, 1), extentOf(x, axis),
                           "axis {0} must have extent 1 to be dropped, but has "
                           "{1}",
                           axis, extent);
@@ -126,7 +142,8 @@ Tensor squeeze(Tensor x) {
 }
 
 Tensor unsqueeze(Tensor x, ArrayRef<int64_t> axes) {
-  Axes added = x.builder().resolveAxes(axes, x.rank() + std::ssize(axes), {x});
+  Axes added =
+      x.builder().resolveAxes(axes, x.rank() + std::ssize(axes), rankOf(x));
   llvm::sort(added);
   Shape shape = x.shape();
   for (int64_t axis : added)
@@ -178,7 +195,8 @@ Tensor slice(Tensor x, ArrayRef<SliceRange> ranges) {
   SmallVector<int64_t> steps(x.rank(), 1);
   Axes axes = x.axes(llvm::map_to_vector(
       ranges, [](const SliceRange &range) { return range.axis; }));
-  for (auto [axis, range] : llvm::zip(axes, ranges)) {
+  for (auto [axis, given] : llvm::zip(axes, ranges)) {
+    SliceRange range = repairRange(x, given);
     x.builder().require(range.step != 0, {}, "a step cannot be 0");
     // No axis is long enough for a larger step to make a difference.
     int64_t step = std::clamp(range.step, -kMaxElements, kMaxElements);
@@ -217,7 +235,8 @@ Tensor reverse(Tensor x, ArrayRef<int64_t> axes) {
 
 Tensors split(Tensor x, int64_t axis, ArrayRef<Extent> sizes) {
   Extent total = llvm::sum_of(sizes, Extent());
-  x.builder().require(Condition::equal(total, x.extent(axis)), {x},
+  x.builder().require(Condition::equal(total, x.extent(axis)),
+                      extentOf(x, axis),
                       "the parts have {0} elements, but axis {1} has {2}",
                       total, x.axis(axis), x.extent(axis));
   Tensors parts;
@@ -236,7 +255,7 @@ Tensor concat(ArrayRef<Tensor> parts, int64_t axis) {
 }
 
 Tensor tile(Tensor x, ArrayRef<Extent> repeats) {
-  x.builder().require(std::ssize(repeats) == x.rank(), {x},
+  x.builder().require(std::ssize(repeats) == x.rank(), rankOf(x),
                       "expected {0} repeats, but found {1}", x.rank(),
                       repeats.size());
   for (int64_t axis : llvm::seq(x.rank())) {

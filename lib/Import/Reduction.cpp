@@ -97,7 +97,7 @@ Tensor batchNorm(Tensor x, int64_t axis, Tensor gamma, Tensor beta, Tensor mean,
 
 Tensor matmul(Tensor lhs, Tensor rhs) {
   TensorBuilder &builder = lhs.builder();
-  builder.require(lhs.rank() > 0 && rhs.rank() > 0, {lhs, rhs},
+  builder.require(lhs.rank() > 0 && rhs.rank() > 0, {rankOf(lhs), rankOf(rhs)},
                   "a matrix product cannot take a scalar");
   if (rhs.rank() == 1)
     return squeeze(matmul(lhs, unsqueeze(rhs, 1)), -1);

@@ -52,12 +52,13 @@ static Tensor dilate(Tensor x, int64_t axis, int64_t dilation) {
 Tensor convTranspose(Tensor x, Tensor weight, const SlidingWindow &window,
                      int64_t groups, ArrayRef<Extent> sizes) {
   Extent inputs = weight.extent(0), outputs = weight.extent(1);
-  x.builder().require(Condition::equal(inputs, x.extent(1)), {x, weight},
+  x.builder().require(Condition::equal(inputs, x.extent(1)),
+                      {extentOf(x, 1), extentOf(weight, 0)},
                       "the weight takes {0} channels, but the input has {1}",
                       inputs, x.extent(1));
-  x.builder().require(groups > 0 && mod(inputs, groups) == 0, {weight},
-                      "{0} input channels do not divide into {1} groups",
-                      inputs, groups);
+  x.builder().require(
+      groups > 0 && mod(inputs, groups) == 0, extentOf(weight, 0),
+      "{0} input channels do not divide into {1} groups", inputs, groups);
   inputs = floorDiv(inputs, groups);
 
   int64_t count = std::ssize(sizes);
@@ -131,9 +132,9 @@ Tensor movingAverage(Tensor x, int64_t axis, int64_t size) {
 
 Extent divideIntoBlocks(Tensor x, int64_t axis, const Extent &block) {
   Extent extent = x.extent(axis);
-  x.builder().require(Condition::equal(mod(extent, block), 0), {x},
-                      "axis {0} must be a multiple of {1}, but is {2}", axis,
-                      block, extent);
+  x.builder().require(
+      Condition::equal(mod(extent, block), 0), extentOf(x, axis),
+      "axis {0} must be a multiple of {1}, but is {2}", axis, block, extent);
   return floorDiv(extent, block);
 }
 

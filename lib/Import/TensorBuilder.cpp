@@ -75,14 +75,14 @@ RankedTensorType TensorBuilder::makeType(ArrayRef<Extent> shape, Type element) {
 //===----------------------------------------------------------------------===//
 
 int64_t TensorBuilder::resolveAxis(int64_t index, int64_t rank,
-                                   ArrayRef<Value> culprits) {
+                                   const Culprits &culprits) {
   require(index >= -rank && index < rank, culprits,
           "a tensor of rank {0} has no axis {1}", rank, index);
   return index < 0 ? index + rank : index;
 }
 
 Axes TensorBuilder::resolveAxes(ArrayRef<int64_t> indices, int64_t rank,
-                                ArrayRef<Value> culprits) {
+                                const Culprits &culprits) {
   llvm::SmallSetVector<int64_t, 4> axes;
   for (int64_t index : indices)
     if (!axes.insert(resolveAxis(index, rank, culprits)))
@@ -91,11 +91,11 @@ Axes TensorBuilder::resolveAxes(ArrayRef<int64_t> indices, int64_t rank,
 }
 
 int64_t Tensor::axis(int64_t index) const {
-  return owner->resolveAxis(index, rank(), value);
+  return owner->resolveAxis(index, rank(), rankOf(value));
 }
 
 Axes Tensor::axes(ArrayRef<int64_t> indices) const {
-  return owner->resolveAxes(indices, rank(), value);
+  return owner->resolveAxes(indices, rank(), rankOf(value));
 }
 
 Axes Tensor::axesFrom(int64_t first) const {
@@ -105,7 +105,7 @@ Axes Tensor::axesFrom(int64_t first) const {
 int64_t Tensor::fixedExtent(int64_t index) const {
   Extent size = extent(index);
   if (!size.isConstant())
-    owner->refuse(value,
+    owner->refuse(extentOf(value, index),
                   "axis {0} must have a fixed extent, but has {1}; fix it with "
                   "--input-shape",
                   axis(index), size);
@@ -113,8 +113,9 @@ int64_t Tensor::fixedExtent(int64_t index) const {
 }
 
 void Tensor::requireRank(int64_t wanted, StringRef what) const {
-  owner->require(rank() == wanted, value, "{0} must have rank {1}, but is {2}",
-                 what, wanted, describeType(value.getType()));
+  owner->require(rank() == wanted, rankOf(value),
+                 "{0} must have rank {1}, but is {2}", what, wanted,
+                 describeType(value.getType()));
 }
 
 //===----------------------------------------------------------------------===//
@@ -144,14 +145,15 @@ void Tensor::requireRank(int64_t wanted, StringRef what) const {
       reason = "depends on an open extent; fix that with --input-shape";
     sources.insert_range(op->getOperands());
   }
-  tensor.builder().refuse(
-      {tensor}, "{0} must be known at compile time, but {1}", what, reason);
+  tensor.builder().refuse(Code::NotConstant,
+                          "{0} must be known at compile time, but {1}", what,
+                          reason);
 }
 
 Shape Tensor::toExtents(StringRef what) const {
   owner->require(element().isSignlessInteger() && !element().isInteger(1),
-                 value, "{0} must hold signed integers, but is {1}", what,
-                 describeType(value.getType()));
+                 typeOf(value), "{0} must hold signed integers, but is {1}",
+                 what, describeType(value.getType()));
   if (std::optional<Shape> known = getKnownExtents(value))
     return *known;
   DenseI64ResourceElementsAttr weight;

@@ -1,3 +1,3 @@
-plumb_add_library(PlumbSupport Extent.cpp ExtentBuilder.cpp Source.cpp)
+plumb_add_library(PlumbSupport Code.cpp Extent.cpp ExtentBuilder.cpp Source.cpp)
 
 plumb_add_library(PlumbFileKind NO_MLIR FileKind.cpp)

@@ -21,8 +21,8 @@ static CompileOptions getCompileOptions(const Arguments &arguments) {
   options.import.inference = arguments.inference;
   options.import.signature = arguments.signature;
   options.target = arguments.target;
-  options.warn = [](const std::string &warning) {
-    std::cerr << "warning: " << warning << "\n";
+  options.warn = [](const Finding &warning) {
+    std::cerr << "warning: " << warning.str() << "\n";
   };
   return options;
 }

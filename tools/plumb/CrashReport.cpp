@@ -66,8 +66,8 @@ static void leaveReproducer(llvm::ArrayRef<void *> stack) {
 void command::leaveReproducer() { ::leaveReproducer({}); }
 
 [[noreturn]] static void dieOfFault(llvm::StringRef cause) {
-  print(STDERR_FILENO,
-        {"error: internal error: ", cause, "\n", kInternalFaultNote, "\n"});
+  print(STDERR_FILENO, {"error: internal error: ", cause,
+                        "\n note: ", kInternalFaultNote, "\n"});
   void *stack[64];
   leaveReproducer(llvm::ArrayRef(stack, backtrace(stack, std::size(stack))));
   _exit(static_cast<int>(ErrorKind::Internal));

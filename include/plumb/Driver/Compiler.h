@@ -6,19 +6,27 @@
 #ifndef PLUMB_DRIVER_COMPILER_H
 #define PLUMB_DRIVER_COMPILER_H
 
-#include "plumb/Import/Options.h"
+#include "plumb/Explain/Finding.h"
 #include "plumb/Runtime/Model.h"
 #include "plumb/Target/Target.h"
 
 namespace plumb {
+
+/// The failure of a model that was read, with all of its independent faults.
+class CompileError : public runtime::Error {
+public:
+  CompileError(runtime::ErrorKind kind, std::vector<Finding> all);
+
+  std::vector<Finding> findings;
+};
 
 struct CompileOptions {
   ImportOptions import;
   TargetOptions target;
   /// Refuses a model that has an input with an open extent.
   bool needsFixedShapes = false;
-  /// Gets each warning and its notes, on the calling thread.
-  std::function<void(const std::string &)> warn = [](const std::string &) {};
+  /// Gets each warning, on the calling thread.
+  std::function<void(const Finding &)> warn = [](const Finding &) {};
 
   /// Adds `NAME=SHAPE`.
   void addInputShape(llvm::StringRef spec);
@@ -60,7 +68,7 @@ void requireOtherFile(const std::string &path, const std::string &output);
 
 /// What to tell the user after a failure that no model should cause.
 inline constexpr llvm::StringLiteral kInternalFaultNote =
-    " note: Plumb is at fault here; please report this with the model";
+    "Plumb is at fault here; please report this with the model";
 
 } // namespace plumb
 

@@ -37,7 +37,23 @@ public:
   void noteEmptyResults(llvm::ArrayRef<Tensor> operands,
                         llvm::ArrayRef<Tensor> results);
   /// Warns at the current node, unless it has had this warning.
-  void warn(const llvm::Twine &message);
+  void warn(const llvm::Twine &message, Code code = Code::Suspicious);
+
+  // An import goes on after a fault, to find those that do not follow from it.
+
+  /// Calls `importNode` for the node at `loc`. If that fails, it is called
+  /// again with stand-ins for the operands, so that the nodes after it can be
+  /// checked. Returns false if there are no results even so. Inside a branch or
+  /// a loop, a failure is thrown as usual.
+  bool attempt(llvm::function_ref<void()> importNode);
+  /// What a handler must use for one of its node's operands.
+  Tensor read(Tensor operand);
+  /// What a result of the node at `loc` must be known by, as `name`. A null
+  /// `result` has failed.
+  Tensor publish(llvm::StringRef name, Tensor result);
+  /// Ends the import if an attempt has failed.
+  void requireNoFaults() const;
+
   /// Takes back an input that nothing uses.
   void dropInput(Tensor input);
   /// Returns `results` from the function, and drops the ops that none needs.
@@ -47,6 +63,8 @@ public:
   const ImportOptions &options;
 
 private:
+  struct Attempt;
+  Tensor makeStandIn(Tensor operand);
   DeclaredInput applyInputShape(DeclaredInput input);
   mlir::Type getNamedType(llvm::StringRef name);
   Tensor addArgument(const DeclaredInput &input);
@@ -55,6 +73,10 @@ private:
 
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
+  Attempt *current = nullptr;
+  /// How many nodes are being imported as parts of another.
+  int nestedAttempts = 0;
+  int faults = 0;
   llvm::SmallVector<mlir::DictionaryAttr> argumentAttrs;
   llvm::DenseSet<std::pair<mlir::Location, mlir::StringAttr>> warnings;
 };

@@ -34,6 +34,9 @@ struct BoundTensor {
 /// of the input, and a single value fills the input's shape.
 using Binding = std::variant<std::string, BoundTensor>;
 
+struct ImportLog;
+struct Repair;
+
 struct ImportOptions {
   /// Overrides the declared shapes. An inner tensor's name cuts the graph
   /// there.
@@ -49,6 +52,9 @@ struct ImportOptions {
   bool inference = false;
   /// The signature of a SavedModel, or empty for its default one.
   std::string signature;
+  /// Optional; see Log.h.
+  ImportLog *log = nullptr;
+  Repair *repair = nullptr;
 
   /// The entry of `dataShapes` for an input, or null.
   const std::vector<int64_t> *findDataShape(const std::string &name) const;

@@ -24,6 +24,8 @@ struct ImportFailure {
 };
 
 class TensorBuilder;
+struct Edit;
+struct Repair;
 using Axes = llvm::SmallVector<int64_t>;
 
 class Tensor {
@@ -112,30 +114,31 @@ public:
   // These take what `Rule` takes. A failure with culprits is a refutation.
 
   template <typename... Args>
-  [[noreturn]] void fail(llvm::ArrayRef<mlir::Value> culprits,
-                         const char *format, const Args &...args) {
+  [[noreturn]] void fail(const Culprits &culprits, const char *format,
+                         const Args &...args) {
     Rule(loc).fail(culprits, format, args...);
     throw ImportFailure{!culprits.empty()};
   }
 
   /// For what the model may do, but Plumb cannot.
   template <typename... Args>
-  [[noreturn]] void refuse(llvm::ArrayRef<mlir::Value> culprits,
-                           const char *format, const Args &...args) {
+  [[noreturn]] void refuse(Culprits culprits, const char *format,
+                           const Args &...args) {
+    culprits.code = culprits.code.value_or(Code::Unsupported);
     Rule(loc).fail(culprits, format, args...);
     throw ImportFailure();
   }
 
   template <typename... Args>
-  void require(bool holds, llvm::ArrayRef<mlir::Value> culprits,
-               const char *format, const Args &...args) {
+  void require(bool holds, const Culprits &culprits, const char *format,
+               const Args &...args) {
     if (!holds)
       fail(culprits, format, args...);
   }
 
   /// What only a run can decide becomes a `plumb.require`.
   template <typename... Args>
-  void require(const Condition &condition, llvm::ArrayRef<mlir::Value> culprits,
+  void require(const Condition &condition, const Culprits &culprits,
                const char *format, const Args &...args) {
     if (std::optional<bool> holds = condition.decide())
       return require(*holds, culprits, format, args...);
@@ -146,9 +149,9 @@ public:
 
   /// Checks `index` as an axis of a tensor of `rank`; see `Tensor::axis`.
   int64_t resolveAxis(int64_t index, int64_t rank,
-                      llvm::ArrayRef<mlir::Value> culprits = {});
+                      const Culprits &culprits = {});
   Axes resolveAxes(llvm::ArrayRef<int64_t> indices, int64_t rank,
-                   llvm::ArrayRef<mlir::Value> culprits = {});
+                   const Culprits &culprits = {});
   /// The type, if it is within the limits that all tensors have.
   mlir::RankedTensorType makeType(llvm::ArrayRef<Extent> shape,
                                   mlir::Type element);
@@ -172,6 +175,8 @@ public:
   mlir::Location loc;
   SymbolNames symbols;
   FlowState flow;
+  /// The change to the model that this import tries, if any.
+  Repair *repair = nullptr;
 };
 
 } // namespace plumb

@@ -31,7 +31,7 @@ void Node::checkInputTypes() const {
   for (auto [index, input] : llvm::enumerate(inputs)) {
     const auto &formal = getFormal(schema.inputs(), index);
     if (input && !accepts(formal, getTypeCode(input.element())))
-      builder.fail({input}, "input {0} cannot be {1} in opset {2}",
+      builder.fail(typeOf(input), "input {0} cannot be {1} in opset {2}",
                    quote(formal.GetName()), getElementName(input.element()),
                    scope.opset);
   }

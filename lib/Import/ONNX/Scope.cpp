@@ -76,7 +76,7 @@ void Scope::reportUnsupported() {
       unsupported[{node.domain(), node.op_type()}].push_back(&node);
   }
   for (const auto &[type, users] : unsupported) {
-    InFlightDiagnostic error = emitError(locate(*users.front()))
+    InFlightDiagnostic error = emit(locate(*users.front()), Code::UnsupportedOp)
                                << "the op " << quote(type.second);
     if (!isDefaultDomain(type.first))
       error << " of the domain " << quote(type.first);
@@ -118,8 +118,11 @@ Tensor Scope::lookup(StringRef name) {
         builder.loc, getSourceLocation(builder.getContext(), {name, "weight"}));
     builder.require(weight->second != nullptr, {},
                     "sparse initializers are unsupported");
-    return values[name] = model.reader.read(*weight->second, name);
+    return values[name] = model.builder.publish(
+               name, model.reader.read(*weight->second, name));
   }
+  if (failed.contains(name))
+    throw ImportFailure();
   if (!parent)
     builder.fail({}, "{0} is needed, but is no input, weight or node's output",
                  quote(name));
@@ -153,11 +156,22 @@ Tensors Scope::importOutputs(NodeProto &node, Tensors inputs) {
 
 void Scope::importNode(NodeProto &node) {
   llvm::SaveAndRestore place(model.builder.loc, locate(node));
-  Tensors inputs;
-  for (const std::string &name : node.input())
-    inputs.push_back(lookup(name));
-  Tensors outputs = importOutputs(node, inputs);
-  model.builder.noteEmptyResults(inputs, outputs);
+  Tensors outputs;
+  auto hasFailed = [&](StringRef name) { return failed.contains(name); };
+  if (llvm::any_of(node.input(), hasFailed) || !model.builder.attempt([&] {
+        Tensors inputs;
+        for (const std::string &name : node.input())
+          inputs.push_back(model.builder.read(lookup(name)));
+        outputs = importOutputs(node, inputs);
+        model.builder.noteEmptyResults(inputs, outputs);
+      })) {
+    for (const std::string &name : node.output())
+      if (needs(name) && !values.contains(name)) {
+        model.builder.publish(prefix + name, {});
+        failed.insert(name);
+      }
+    return;
+  }
   outputs.resize(node.output_size());
   for (auto [index, name, tensor] : llvm::enumerate(node.output(), outputs)) {
     // A tensor at which the graph is cut has its value already.
@@ -165,7 +179,7 @@ void Scope::importNode(NodeProto &node) {
       continue;
     model.builder.require(bool(tensor), {}, "output {0}, {1}, is unsupported",
                           index, quote(name));
-    define(name, tensor);
+    define(name, model.builder.publish(prefix + name, tensor));
   }
 }
 

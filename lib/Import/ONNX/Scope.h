@@ -75,6 +75,8 @@ private:
   Schedule work;
   std::vector<std::string> wanted;
   llvm::StringMap<Tensor> values;
+  /// The results of nodes that have failed, and all that follow from them.
+  llvm::StringSet<> failed;
   /// Each becomes a constant when it is first read. A sparse one is null.
   llvm::StringMap<onnx::TensorProto *> initializers;
 };

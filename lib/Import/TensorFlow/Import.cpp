@@ -17,6 +17,7 @@ static Tensors importOutputs(Scope &scope, ArrayRef<Port> outputs) {
     data.push_back(scope.evaluate(port));
   if (!scope.model.unsupported.empty())
     throw ImportFailure();
+  scope.model.builder.requireNoFaults();
   TensorBuilder &builder = scope.model.builder;
   Tensors results;
   for (auto [port, datum] : llvm::zip(outputs, data)) {

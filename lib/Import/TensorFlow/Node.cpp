@@ -32,7 +32,7 @@ Data Node::data(size_t first) const {
 }
 
 Tensor Node::input(size_t index) const {
-  return scope.model.toTensor(datum(index));
+  return scope.model.builder.read(scope.model.toTensor(datum(index)));
 }
 
 Tensors Node::inputs(size_t spare) const {

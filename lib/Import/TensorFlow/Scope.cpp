@@ -211,7 +211,7 @@ void Scope::import(const GraphNode &node, ArrayRef<Port> needs) {
   bool supported = handler != getHandlers().end();
   if (!supported && model.unsupported.insert(node.op).second)
     Rule(builder.loc)
-        .fail({}, "{0}",
+        .fail(Code::UnsupportedOp, "{0}",
               model.library.contains(node.op)
                   ? kUninlinedCall
                   : "this op type is unsupported; cut the graph after it with "
@@ -219,12 +219,22 @@ void Scope::import(const GraphNode &node, ArrayRef<Port> needs) {
   auto hasFailed = [&](Port input) {
     return std::holds_alternative<Failed>(*lookup(input));
   };
-  if (!supported || llvm::any_of(needs, hasFailed)) {
+  Data results;
+  if (!supported || llvm::any_of(needs, hasFailed) ||
+      !model.builder.attempt([&] {
+        Node view(*this, node);
+        results = handler->second(view).data;
+      })) {
+    model.builder.publish(prefix + node.name, {});
     skipped[&node] = Failed();
     return;
   }
-  Node view(*this, node);
-  Data results = handler->second(view).data;
+  builder.loc = getLocation(node);
+  for (auto [index, datum] : llvm::enumerate(results))
+    if (auto *tensor = std::get_if<Tensor>(&datum); tensor && *tensor)
+      *tensor = model.builder.publish(
+          prefix + node.name + (index ? ":" + std::to_string(index) : ""),
+          *tensor);
   model.builder.noteEmptyResults(
       getTensors(llvm::map_to_vector(
           needs, [&](Port input) { return *lookup(input); })),

@@ -14,7 +14,9 @@ plumb_add_library(PlumbDialect
   ReductionOps.cpp
   Rule.cpp
   SerialOps.cpp
+  Sources.cpp
   SpatialOps.cpp
   Symbols.cpp
+  Trace.cpp
   Types.cpp
   LINK PlumbSupport)

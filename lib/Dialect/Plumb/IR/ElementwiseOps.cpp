@@ -13,7 +13,7 @@ static std::optional<Shape> inferCommonShape(Rule &rule, ValueRange operands) {
   for (Value other : operands.drop_front()) {
     Shape otherShape = getShape(other);
     if (otherShape.size() != shape.size()) {
-      rule.fail({first, other},
+      rule.fail({rankOf(first), rankOf(other)},
                 "the operands must have one shape, but are {0} and {1}",
                 toString(shape), toString(otherShape));
       return std::nullopt;
@@ -22,7 +22,8 @@ static std::optional<Shape> inferCommonShape(Rule &rule, ValueRange operands) {
       if (extent == shape[axis])
         continue;
       if (!rule.require(
-              Condition::equal(shape[axis], extent), {first, other},
+              Condition::equal(shape[axis], extent),
+              {extentOf(first, int64_t(axis)), extentOf(other, int64_t(axis))},
               "the operands must agree on axis {0}, but have {1} and {2}", axis,
               shape[axis], extent))
         return std::nullopt;
@@ -56,7 +57,7 @@ RankedTensorType CompareOp::applyRule(Rule &rule) {
 RankedTensorType SelectOp::applyRule(Rule &rule) {
   Type condition = getElementType(getCondition());
   if (!rule.requireOneElementType(getOperands().drop_front()) ||
-      !rule.require(condition.isInteger(1), {getCondition()},
+      !rule.require(condition.isInteger(1), typeOf(getCondition()),
                     "the condition must be bool, but is {0}",
                     getElementName(condition)))
     return {};

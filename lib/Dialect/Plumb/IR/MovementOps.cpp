@@ -17,7 +17,8 @@ RankedTensorType BroadcastOp::applyRule(Rule &rule) {
       continue;
     Extent clash = isOneTogetherWith(old, extent) ? old - extent
                                                   : (old - extent) * (old - 1);
-    if (!rule.require(Condition::equal(clash, 0), {getInput()},
+    if (!rule.require(Condition::equal(clash, 0),
+                      extentOf(getInput(), int64_t(axis)),
                       "{0} cannot be broadcast to {1}: axis {2} must be 1 or "
                       "{3}, but is {4}",
                       toString(from), toString(to), axis, extent, old))
@@ -31,10 +32,11 @@ RankedTensorType ReshapeOp::applyRule(Rule &rule) {
   ArrayRef<Extent> to = getShape();
   RankedTensorType type = rule.makeType(to, getElementType(getInput()));
   Extent before = product(from), after = product(to);
-  if (!type || !rule.require(Condition::equal(before, after), {getInput()},
-                             "{0} has {1} elements, and cannot be reshaped to "
-                             "{2}, which has {3}",
-                             toString(from), before, toString(to), after))
+  if (!type ||
+      !rule.require(Condition::equal(before, after), countOf(getInput()),
+                    "{0} has {1} elements, and cannot be reshaped to "
+                    "{2}, which has {3}",
+                    toString(from), before, toString(to), after))
     return {};
   return type;
 }
@@ -43,7 +45,7 @@ RankedTensorType TransposeOp::applyRule(Rule &rule) {
   Shape shape = getShape(getInput());
   ArrayRef<int64_t> order = getPermutation();
   if (!rule.require(order.size() == shape.size() && isPermutationVector(order),
-                    {getInput()},
+                    rankOf(getInput()),
                     "{0} is no permutation of the input's {1} axes",
                     toString(order), shape.size()))
     return {};
@@ -72,7 +74,7 @@ RankedTensorType SliceOp::applyRule(Rule &rule) {
     Condition inside = Condition::atLeast(room, 0);
     if (!rule.require(
             inside.decide() == true ? inside : inside.unlessZero(size),
-            {getInput()},
+            extentOf(getInput(), int64_t(axis)),
             "the slice from {0} to {1} leaves axis {2}, which has {3} "
             "elements",
             start, last, axis, extent))
@@ -90,7 +92,8 @@ RankedTensorType UpdateSliceOp::applyRule(Rule &rule) {
   for (auto [axis, extent, start, size] :
        llvm::enumerate(shape, getStarts(), sizes))
     if (!rule.require(Condition::atLeast(min(start, extent - start - size), 0),
-                      {getInput(), getUpdate()},
+                      {extentOf(getInput(), int64_t(axis)),
+                       extentOf(getUpdate(), int64_t(axis))},
                       "{0} elements from {1} on leave axis {2}, which has {3}",
                       size, start, axis, extent))
       return {};
@@ -120,7 +123,7 @@ RankedTensorType ConcatOp::applyRule(Rule &rule) {
 RankedTensorType PadOp::applyRule(Rule &rule) {
   Shape shape = getShape(getInput());
   if (!rule.requireOneElementType(getOperands()) ||
-      !rule.require(getRank(getValue()) == 0, {getValue()},
+      !rule.require(getRank(getValue()) == 0, rankOf(getValue()),
                     "the padding value must be a scalar, but is {0}",
                     toString(getShape(getValue()))) ||
       !rule.requireCount("low pads", getLow().size(), shape.size()) ||
@@ -134,7 +137,7 @@ RankedTensorType PadOp::applyRule(Rule &rule) {
       return {};
     if (getMode() != PadMode::Constant &&
         !rule.require(Condition::atLeast(extent, 1).unlessZero(low + high),
-                      {getInput()},
+                      extentOf(getInput(), int64_t(axis)),
                       "axis {0} is empty, so it has no {1} padding", axis,
                       stringifyPadMode(getMode())))
       return {};
@@ -147,7 +150,7 @@ RankedTensorType GatherOp::applyRule(Rule &rule) {
   Value input = getInput(), indices = getIndices();
   Type indexType = getElementType(indices);
   int64_t axis = getAxis(), shared = getBatchRank();
-  if (!rule.require(isIndexType(indexType), indices,
+  if (!rule.require(isIndexType(indexType), typeOf(indices),
                     "the indices must be int32 or int64, but are {0}",
                     getElementName(indexType)) ||
       !rule.requireAxis(input, axis) ||
@@ -166,7 +169,7 @@ RankedTensorType GatherOp::applyRule(Rule &rule) {
   for (const Extent &index : getKnownExtents(indices).value_or(Shape()))
     if (!rule.require(
             Condition::atLeast(min(size - 1 - index, size + index), 0),
-            {input, indices},
+            {extentOf(input, axis), indices},
             "index {0} is outside axis {1}, which has {2} elements", index,
             axis, size))
       return {};

@@ -2,6 +2,8 @@
 
 #include "OpSupport.h"
 
+#include "plumb/Dialect/Plumb/IR/Trace.h"
+
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -64,6 +66,9 @@ Value plumb::inferAndFold(OpBuilder &builder, Operation *op) {
   if (!rule.getOpenRequirements().empty() ||
       failed(builder.tryFold(op, folded)) || folded.empty())
     return op->getResult(0);
+  if (op->getNumOperands() == 1 && folded.front().getLoc() == op->getLoc() &&
+      folded.front().getDefiningOp<ConstantOp>() && folded.front().use_empty())
+    folded.front().setLoc(getFoldedLocation(op->getLoc(), op->getOperand(0)));
   erase();
   return folded.front();
 }

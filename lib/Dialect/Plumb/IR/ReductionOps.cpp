@@ -60,7 +60,8 @@ RankedTensorType ArgReduceOp::applyRule(Rule &rule) {
       !rule.require(picksAnElement(getKind()), {},
                     "the kind must be min or max, but is {0}",
                     stringifyReduceKind(getKind())) ||
-      !rule.require(Condition::atLeast(shape[getAxis()], 1), {getInput()},
+      !rule.require(Condition::atLeast(shape[getAxis()], 1),
+                    extentOf(getInput(), getAxis()),
                     "axis {0} is empty, so it has no {1}", getAxis(),
                     stringifyReduceKind(getKind())))
     return {};
@@ -75,13 +76,14 @@ RankedTensorType MatMulOp::applyRule(Rule &rule) {
       !rule.requireElements(lhs, ElementClass::Number) ||
       !rule.require(left.size() >= 2 &&
                         (right.size() == 2 || right.size() == left.size()),
-                    {lhs, rhs},
+                    {rankOf(lhs), rankOf(rhs)},
                     "a batch of matrices needs a like batch or one matrix on "
                     "its right, but the operands are {0} and {1}",
                     toString(left), toString(right)))
     return {};
   const Extent &rows = right[right.size() - 2];
-  if (!rule.require(Condition::equal(left.back(), rows), {lhs, rhs},
+  if (!rule.require(Condition::equal(left.back(), rows),
+                    {extentOf(lhs, -1), extentOf(rhs, -2)},
                     "the left operand's {0} columns must match the right's {1} "
                     "rows ({2} times {3})",
                     left.back(), rows, toString(left), toString(right)))

@@ -3,7 +3,7 @@
 #include "plumb/Dialect/Plumb/IR/Rule.h"
 
 #include "plumb/Dialect/Plumb/IR/PlumbOps.h"
-#include "plumb/Support/Source.h"
+#include "plumb/Dialect/Plumb/IR/Trace.h"
 
 #include "llvm/Support/InterleavedRange.h"
 
@@ -23,34 +23,16 @@ std::optional<bool> Condition::decide() const {
   return std::nullopt;
 }
 
-/// A source node becomes several ops. This steps back over those that only
-/// prepared an operand for the op at `loc`.
-static Value findOrigin(Value value, Location loc) {
-  while (value.getLoc() == loc) {
-    Operation *op = value.getDefiningOp();
-    if (!op || op->getNumOperands() == 0)
-      break;
-    value = op->getOperand(0);
-  }
-  return value;
-}
-
-void Rule::report(ArrayRef<Value> culprits, const std::string &message) {
-  InFlightDiagnostic error = emitError(loc, message);
-  llvm::SmallDenseSet<Value> named;
-  for (Value culprit : culprits) {
-    Value origin = findOrigin(culprit, loc);
-    SmallVector<SourceNode, 1> nodes = getSourceNodes(origin.getLoc());
-    if (!nodes.empty() && origin.getLoc() != loc && named.insert(origin).second)
-      error.attachNote(origin.getLoc())
-          << "the " << describeType(origin.getType()) << " operand comes from "
-          << nodes.back().str();
-  }
+void Rule::report(const Culprits &culprits, const std::string &message) {
+  if (!loc)
+    return;
+  InFlightDiagnostic error = emit(*loc, culprits.getCode()) << message;
+  attachTraces(*error.getUnderlyingDiagnostic(), culprits);
 }
 
 bool Rule::requireTensor(Value value) {
   return isa<RankedTensorType>(value.getType()) ||
-         fail(value, "a tensor is needed, but the operand is a {0}",
+         fail(typeOf(value), "a tensor is needed, but the operand is a {0}",
               describeType(value.getType()));
 }
 
@@ -60,7 +42,7 @@ bool Rule::requireElements(Value value, ElementClass accepted) {
                      : accepted == ElementClass::Boolean
                          ? "booleans"
                          : "booleans or integers";
-  return require(isInClass(getElementType(value), accepted), value,
+  return require(isInClass(getElementType(value), accepted), typeOf(value),
                  "the elements must be {0}, but are {1}", wanted,
                  getElementName(getElementType(value)));
 }
@@ -70,14 +52,14 @@ bool Rule::requireOneElementType(ValueRange values) {
   for (Value value : values.drop_front())
     if (getElementType(value) != first)
       return fail(
-          {values.front(), value},
+          {typeOf(values.front()), typeOf(value)},
           "the operands must have one element type, but are {0} and {1}",
           getElementName(first), getElementName(getElementType(value)));
   return true;
 }
 
 bool Rule::requireAxis(Value value, int64_t axis) {
-  return require(axis >= 0 && axis < getRank(value), value,
+  return require(axis >= 0 && axis < getRank(value), rankOf(value),
                  "a tensor of rank {0} has no axis {1}", getRank(value), axis);
 }
 
@@ -96,20 +78,21 @@ bool Rule::requireSymbols(ArrayRef<Extent> symbols, size_t expected) {
 }
 
 bool Rule::requireOneRank(Value lhs, Value rhs) {
-  return require(getRank(lhs) == getRank(rhs), {lhs, rhs},
+  return require(getRank(lhs) == getRank(rhs), {rankOf(lhs), rankOf(rhs)},
                  "the operands must have one rank, but have {0} and {1}",
                  getRank(lhs), getRank(rhs));
 }
 
 bool Rule::requireSameExtent(Value lhs, Value rhs, int64_t axis) {
   Extent left = getShape(lhs)[axis], right = getShape(rhs)[axis];
-  return require(Condition::equal(left, right), {lhs, rhs},
+  return require(Condition::equal(left, right),
+                 {extentOf(lhs, axis), extentOf(rhs, axis)},
                  "the operands must agree on axis {0}, but have {1} and {2}",
                  axis, left, right);
 }
 
 RankedTensorType Rule::makeType(ArrayRef<Extent> shape, Type element) {
-  if (!require(std::ssize(shape) <= kMaxRank, {},
+  if (!require(std::ssize(shape) <= kMaxRank, Code::Limit,
                "a tensor may have {0} axes, but this one has {1}", kMaxRank,
                shape.size()))
     return {};
@@ -122,7 +105,7 @@ RankedTensorType Rule::makeType(ArrayRef<Extent> shape, Type element) {
     count *= std::max<int64_t>(extent.getRange().low, 1);
   }
   if (count.getOffset() > kMaxElements) {
-    fail({}, "a tensor may have 2^40 elements, but this one is {0}",
+    fail(Code::Limit, "a tensor may have 2^40 elements, but this one is {0}",
          toString(shape));
     return {};
   }

@@ -14,9 +14,9 @@ RankedTensorType TopKOp::applyRule(Rule &rule) {
   if (!rule.requireAxis(getInput(), 0) ||
       !rule.requireElements(getInput(), ElementClass::Number) ||
       !rule.requireCount("k", getK().size(), 1) ||
-      !rule.require(Condition::atLeast(shape.back(), getK()[0]), {getInput()},
-                    "{0} elements cannot be picked from {1}", getK()[0],
-                    shape.back()))
+      !rule.require(
+          Condition::atLeast(shape.back(), getK()[0]), extentOf(getInput(), -1),
+          "{0} elements cannot be picked from {1}", getK()[0], shape.back()))
     return {};
   shape.back() = getK()[0];
   return rule.makeType(shape, getI64(*this));
@@ -34,7 +34,7 @@ bool NonZeroOp::applyRule(Rule &rule, SmallVectorImpl<Type> &results) {
 bool NmsOp::applyRule(Rule &rule, SmallVectorImpl<Type> &results) {
   Value boxes = getBoxes(), scores = getScores();
   auto isScalar = [&](Value value) {
-    return rule.require(getRank(value) == 0, value,
+    return rule.require(getRank(value) == 0, rankOf(value),
                         "the limit, the thresholds and sigma must be scalars, "
                         "but one is {0}",
                         toString(getShape(value)));
@@ -44,13 +44,13 @@ bool NmsOp::applyRule(Rule &rule, SmallVectorImpl<Type> &results) {
                     "the boxes must be a matrix and the scores a vector, but "
                     "are {0} and {1}",
                     toString(getShape(boxes)), toString(getShape(scores))) ||
-      !rule.require(Condition::equal(getShape(boxes)[1], 4), boxes,
+      !rule.require(Condition::equal(getShape(boxes)[1], 4), extentOf(boxes, 1),
                     "a box must have 4 coordinates, but has {0}",
                     getShape(boxes)[1]) ||
       !rule.requireSameExtent(boxes, scores, 0) ||
       !llvm::all_of(getOperands().drop_front(2), isScalar) ||
-      !rule.require(getElementType(getLimit()) == getI64(*this), {getLimit()},
-                    "the limit must be int64, but is {0}",
+      !rule.require(getElementType(getLimit()) == getI64(*this),
+                    typeOf(getLimit()), "the limit must be int64, but is {0}",
                     getElementName(getElementType(getLimit()))) ||
       !rule.requireElements(boxes, ElementClass::Float) ||
       !rule.requireOneElementType({boxes, scores, getIouThreshold(),

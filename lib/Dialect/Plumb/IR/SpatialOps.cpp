@@ -38,7 +38,7 @@ static bool requirePositive(Rule &rule, StringRef what,
 }
 
 bool Window::checkForm(Rule &rule) const {
-  if (!rule.require(layout.rank >= 3, input,
+  if (!rule.require(layout.rank >= 3, rankOf(input),
                     "the input needs a batch, channels and a spatial axis, but "
                     "is {0}",
                     toString(getShape(input))))
@@ -77,9 +77,11 @@ std::optional<Shape> Window::slide(Rule &rule, ArrayRef<Extent> sizes,
     // Most windows fit any input that is not empty.
     bool fitsOne = (room - extent + 1).isNeverNegative();
     Condition fits = Condition::atLeast(fitsOne ? 0 : room, 0);
-    if (!rule.require(fits.decide() == true ? fits : fits.unlessZero(extent),
-                      input, "a window of {0} does not fit its {1} {2}",
-                      toString(spans), toString(padded), state))
+    if (!rule.require(
+            fits.decide() == true ? fits : fits.unlessZero(extent),
+            extentOf(input, layout.getFirstSpatialAxis() + int64_t(i)),
+            "a window of {0} does not fit its {1} {2}", toString(spans),
+            toString(padded), state))
       return std::nullopt;
     Extent count = floorDiv(room, strides[i]) + 1;
     if (ceilMode && (count - 1) * strides[i] != 0)
@@ -95,7 +97,8 @@ RankedTensorType ConvOp::applyRule(Rule &rule) {
   Value input = getInput(), weight = getWeight();
   if (!rule.requireOneElementType(getOperands()) ||
       !rule.requireElements(input, ElementClass::Number) ||
-      !rule.require(getRank(weight) == layout.rank, {input, weight},
+      !rule.require(getRank(weight) == layout.rank,
+                    {rankOf(input), rankOf(weight)},
                     "the input and the weight must have one rank, but are {0} "
                     "and {1}",
                     toString(getShape(input)), toString(getShape(weight))) ||
@@ -107,12 +110,18 @@ RankedTensorType ConvOp::applyRule(Rule &rule) {
   Extent taken = filter[layout.getWeightInputAxis()] * getGroups();
   Extent channels = getShape(input)[layout.getChannelAxis()];
   if (!requirePositive(rule, "groups", getGroups()) ||
-      !rule.require(Condition::equal(mod(outputs, getGroups()), 0), weight,
+      !rule.require(Condition::equal(mod(outputs, getGroups()), 0),
+                    extentOf(weight, layout.getWeightOutputAxis()),
                     "{0} output channels do not divide into {1} groups",
                     outputs, getGroups()) ||
-      !rule.require(Condition::equal(channels, taken), {input, weight},
-                    "the weight takes {0} channels, but the input has {1}",
-                    taken, channels))
+      !rule.require(Condition::equal(channels, taken),
+                    {extentOf(input, layout.getChannelAxis()),
+                     extentOf(weight, layout.getWeightInputAxis())},
+                    "the weight takes {0} channels{2}, but the input has {1}",
+                    taken, channels,
+                    getGroups() == 1
+                        ? ""
+                        : llvm::formatv(" in {0} groups", getGroups()).str()))
     return {};
 
   std::optional<Shape> shape =
@@ -155,9 +164,10 @@ RankedTensorType ResizeOp::applyRule(Rule &rule) {
                       "a scale must be finite and not negative, but is {0}",
                       scale) ||
         (old != extent &&
-         !rule.require(
-             Condition::atLeast(old, 1).unlessZero(extent), {getInput()},
-             "axis {0} is empty, and cannot be resized to {1}", axis, extent)))
+         !rule.require(Condition::atLeast(old, 1).unlessZero(extent),
+                       extentOf(getInput(), int64_t(axis)),
+                       "axis {0} is empty, and cannot be resized to {1}", axis,
+                       extent)))
       return {};
   return rule.makeType(getShape(), getElementType(getInput()));
 }

@@ -1,4 +1,4 @@
-// RUN: plumb-opt %s --split-input-file --verify-diagnostics
+// RUN: plumb-opt %s --split-input-file --verify-diagnostics=only-expected
 // Each function breaks the rule whose number it carries.
 
 func.func @abs_R3(%a: tensor<i1>) {

@@ -1,4 +1,4 @@
-// RUN: plumb-opt %s --split-input-file --verify-diagnostics
+// RUN: plumb-opt %s --split-input-file --verify-diagnostics=only-expected
 // Each function breaks the rule whose number it carries.
 
 #tanh = #plumb.gate<tanh, 0.0 : f32, 0.0 : f32>

@@ -1,4 +1,4 @@
-// RUN: plumb-opt %s --split-input-file --verify-diagnostics
+// RUN: plumb-opt %s --split-input-file --verify-diagnostics=only-expected
 // Each function breaks the rule whose number it carries.
 
 func.func @conv_R1_mixed(%a: tensor<1x5x4xf32>, %b: tensor<1x4x4xi8>) {
@@ -42,7 +42,7 @@ func.func @conv_R2_divides(%a: tensor<1x5x4xf32>, %b: tensor<1x4x4xf32>) {
 // -----
 
 func.func @conv_R3(%a: tensor<1x5x4xf32>, %b: tensor<1x4x4xf32>) {
-  // expected-error @below {{the weight takes 8 channels, but the input has 4}}
+  // expected-error @below {{the weight takes 8 channels in 2 groups, but the input has 4}}
   %0 = plumb.conv %a, %b strides [1] dilations [1] low <0> high <0> {groups = 2} : (tensor<1x5x4xf32>, tensor<1x4x4xf32>) -> tensor<1x5x4xf32>
   return
 }

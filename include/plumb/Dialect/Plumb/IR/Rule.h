@@ -4,6 +4,7 @@
 #ifndef PLUMB_DIALECT_PLUMB_IR_RULE_H
 #define PLUMB_DIALECT_PLUMB_IR_RULE_H
 
+#include "plumb/Dialect/Plumb/IR/Culprits.h"
 #include "plumb/Dialect/Plumb/IR/Types.h"
 
 #include "mlir/IR/Operation.h"
@@ -39,34 +40,36 @@ struct Requirement {
 
 /// Each check returns whether the op may still be valid, and reports if not:
 ///
-///   if (!rule.require(Condition::equal(k, rows), {lhs, rhs},
+///   if (!rule.require(Condition::equal(k, rows),
+///                     {extentOf(lhs, 1), extentOf(rhs, 0)},
 ///                     "{0} columns meet {1} rows", k, rows))
 ///     return {};
 ///
-/// A message says what was required and what was found. Its `culprits` are the
-/// values at fault; each gets a note that names the node that produced it.
+/// A message says what was required and what was found. Its `culprits` are what
+/// is at fault; each gets a note that says where it came from.
 class Rule {
 public:
   explicit Rule(mlir::Location loc) : loc(loc) {}
+  /// One that reports nothing.
+  Rule() = default;
 
   /// Always false.
   template <typename... Args>
-  bool fail(llvm::ArrayRef<mlir::Value> culprits, const char *format,
-            const Args &...args) {
+  bool fail(const Culprits &culprits, const char *format, const Args &...args) {
     report(culprits, llvm::formatv(false, format, args...));
     return false;
   }
 
   template <typename... Args>
-  [[nodiscard]] bool require(bool holds, llvm::ArrayRef<mlir::Value> culprits,
+  [[nodiscard]] bool require(bool holds, const Culprits &culprits,
                              const char *format, const Args &...args) {
     return holds || fail(culprits, format, args...);
   }
 
   template <typename... Args>
   [[nodiscard]] bool require(const Condition &condition,
-                             llvm::ArrayRef<mlir::Value> culprits,
-                             const char *format, const Args &...args) {
+                             const Culprits &culprits, const char *format,
+                             const Args &...args) {
     if (std::optional<bool> holds = condition.decide())
       return require(*holds, culprits, format, args...);
     open.push_back({condition, llvm::formatv(false, format, args...)});
@@ -96,9 +99,9 @@ public:
   llvm::ArrayRef<Requirement> getOpenRequirements() const { return open; }
 
 private:
-  void report(llvm::ArrayRef<mlir::Value> culprits, const std::string &message);
+  void report(const Culprits &culprits, const std::string &message);
 
-  mlir::Location loc;
+  std::optional<mlir::Location> loc;
   llvm::SmallVector<Requirement, 0> open;
 };
 

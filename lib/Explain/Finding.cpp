@@ -1,0 +1,107 @@
+// Turns MLIR's diagnostics into findings, and those into text.
+
+#include "plumb/Explain/Finding.h"
+
+#include "plumb/Support/Source.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+using namespace plumb;
+
+/// Parsers quote the text that they refuse. Later lines are indented, so that
+/// none can pass for a diagnostic of its own.
+static std::string makePrintable(StringRef text) {
+  SmallVector<std::string> lines;
+  for (StringRef line : llvm::split(text.rtrim('\n'), '\n'))
+    lines.push_back(StringRef(quote(line)).drop_front().drop_back().str());
+  return llvm::join(lines, "\n       ");
+}
+
+static std::string describePosition(Location loc) {
+  auto position = loc->findInstanceOf<FileLineColLoc>();
+  if (!position)
+    return "";
+  std::string text = makePrintable(position.getFilename());
+  // The parser puts a module that the file only implies at line 0.
+  if (position.getLine() != 0)
+    text += ":" + std::to_string(position.getLine()) + ":" +
+            std::to_string(position.getColumn());
+  return text + ": ";
+}
+
+std::string plumb::describeLocation(Location loc) {
+  SmallVector<SourceNode, 1> nodes = getSourceNodes(loc);
+  return nodes.empty() ? describePosition(loc) : nodes.front().str() + ": ";
+}
+
+Finding::Finding(Code code, std::string message)
+    : code(code), message(std::move(message)) {}
+
+Finding::Finding(Diagnostic &diagnostic)
+    : code(getCode(diagnostic)),
+      place(describeLocation(diagnostic.getLocation())),
+      message(makePrintable(diagnostic.str())) {
+  if (auto nodes = getSourceNodes(diagnostic.getLocation()); !nodes.empty()) {
+    node = nodes.front().name;
+    kind = nodes.front().kind;
+  }
+  // A note about a source node names it in its own words.
+  for (Diagnostic &note : diagnostic.getNotes())
+    notes.push_back(
+        {describePosition(note.getLocation()) + makePrintable(note.str()),
+         getTrace(note)});
+}
+
+std::string Finding::str() const {
+  std::string text = place + message;
+  for (const Note &note : notes)
+    text += "\n note: " + note.message;
+  for (const Remedy &remedy : remedies)
+    text += "\n help: " + remedy.message;
+  return text;
+}
+
+/// Whether `error` blames something that a node in `failed` has set.
+static bool followsFrom(const Finding &error, const llvm::StringSet<> &failed) {
+  // Stand-ins have open extents where the real operands had fixed ones.
+  if (error.code == Code::NotConstant)
+    return !failed.empty() && StringRef(error.message).contains("open extent");
+  return llvm::any_of(error.notes, [&](const Finding::Note &note) {
+    return llvm::any_of(note.trace, [&](const TraceStep &step) {
+      return step.changes && step.name != error.node &&
+             failed.contains(step.name);
+    });
+  });
+}
+
+/// The weights that `error` blames directly.
+static std::vector<std::string> findWeights(const Finding &error) {
+  std::vector<std::string> names;
+  for (const Finding::Note &note : error.notes)
+    if (!note.trace.empty() && note.trace.front().isConstant())
+      names.push_back(note.trace.front().name);
+  return names;
+}
+
+void plumb::dropConsequences(std::vector<Finding> &errors) {
+  llvm::StringSet<> failed, blamed, said;
+  std::vector<Finding> kept;
+  for (Finding &error : errors) {
+    std::vector<std::string> weights = findWeights(error);
+    // Every clash of types has the model's usual type on one side.
+    bool sharesWeight = error.code == Code::ShapeMismatch &&
+                        llvm::any_of(weights, [&](StringRef name) {
+                          return blamed.contains(name);
+                        });
+    bool follows = sharesWeight || followsFrom(error, failed);
+    if (!error.node.empty() && error.code != Code::UnsupportedOp)
+      failed.insert(error.node);
+    if (follows || !said.insert(error.place + error.message).second)
+      continue;
+    blamed.insert_range(weights);
+    kept.push_back(std::move(error));
+  }
+  errors = std::move(kept);
+}
