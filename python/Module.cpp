@@ -59,7 +59,7 @@ static void translateError(const std::exception_ptr &thrown, void *) {
 // Models
 //===----------------------------------------------------------------------===//
 
-static nb::list describe(std::span<const runtime::TensorSpec> specs) {
+static nb::list describeTensors(std::span<const runtime::TensorSpec> specs) {
   nb::object makeSpec = nb::module_::import_("plumb").attr("TensorSpec");
   nb::list described;
   for (const runtime::TensorSpec &spec : specs) {
@@ -79,12 +79,33 @@ static nb::list describe(std::span<const runtime::TensorSpec> specs) {
   return described;
 }
 
+/// Calls the function `name` of plumb/_containers.py on `subject`, unless
+/// `specs` has only tensors.
+template <typename Subject>
+static Subject forContainers(const char *name,
+                             std::span<const runtime::TensorSpec> specs,
+                             Subject subject) {
+  if (llvm::all_of(specs, [](auto &spec) { return spec.container.empty(); }))
+    return subject;
+  nb::list kinds;
+  for (const runtime::TensorSpec &spec : specs)
+    kinds.append(decode(spec.container));
+  return nb::cast<Subject>(
+      nb::module_::import_("plumb._containers")
+          .attr(name)(describeTensors(specs), kinds, subject));
+}
+
+static nb::list describe(std::span<const runtime::TensorSpec> specs) {
+  return forContainers("describe", specs, describeTensors(specs));
+}
+
 static nb::dict run(const Model &model, nb::handle inputs) {
   // A copy, which no other thread can change.
   nb::dict given;
   if (!nb::hasattr(inputs, "keys"))
     throw Error::usage("the inputs must be a mapping from names to arrays");
   given.update(inputs);
+  given = forContainers("pack", model.signature().inputs, given);
   std::vector<std::pair<std::string, python::BorrowedArray>> arrays;
   arrays.reserve(given.size());
   for (auto [key, value] : given) {
@@ -105,7 +126,7 @@ static nb::dict run(const Model &model, nb::handle inputs) {
   nb::dict results;
   for (auto [spec, tensor] : llvm::zip(model.signature().results, tensors))
     results[decode(spec.name)] = python::toArray(std::move(tensor));
-  return results;
+  return forContainers("unpack", model.signature().results, results);
 }
 
 static unsigned getThreadCount(std::optional<int64_t> threads) {

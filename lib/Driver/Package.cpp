@@ -3,6 +3,7 @@
 #include "Package.h"
 
 #include "plumb/Dialect/Exec/IR/ExecOps.h"
+#include "plumb/Import/ONNX/Import.h"
 #include "plumb/Support/Source.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -31,6 +32,8 @@ static std::vector<runtime::TensorSpec> describeTensors(Attribute list,
     runtime::TensorSpec spec{
         name ? name.str() : (unnamed + Twine(specs.size())).str(),
         getElementType(type.getElementType(), entry.contains(kUnsignedAttr))};
+    if (auto container = entry.getAs<StringAttr>(kContainerAttr))
+      spec.container = container.str();
     auto texts = entry.getAs<ArrayAttr>(kDimsAttr);
     for (auto [axis, size] : llvm::enumerate(type.getShape())) {
       auto text = texts && axis < texts.size()

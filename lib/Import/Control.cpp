@@ -7,6 +7,7 @@
 #include "plumb/Import/List.h"
 #include "plumb/Import/Movement.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -16,12 +17,39 @@ namespace plumb {
 /// Each level takes stack space, here and in every pass.
 constexpr int kMaxNesting = 64;
 
+/// The claim about extents that `condition` amounts to, if it compares two.
+static std::optional<Condition> findClaim(Value condition) {
+  bool isNegated = false;
+  while (isa_and_present<NotOp, ReshapeOp>(condition.getDefiningOp())) {
+    isNegated ^= isa<NotOp>(condition.getDefiningOp());
+    condition = condition.getDefiningOp()->getOperand(0);
+  }
+  auto compare = condition.getDefiningOp<CompareOp>();
+  if (!compare)
+    return std::nullopt;
+  std::optional<Shape> lhs = getKnownExtents(Value(compare.getLhs())),
+                       rhs = getKnownExtents(Value(compare.getRhs()));
+  if (!lhs || !rhs || lhs->size() != 1)
+    return std::nullopt;
+  using enum Comparison;
+  Comparison kind = compare.getComparison();
+  Extent gap = lhs->front() - rhs->front();
+  if (kind == Eq || kind == Ne)
+    return (kind == Eq) != isNegated ? Condition::equal(gap, 0)
+                                     : Condition::atLeast(max(gap, -gap), 1);
+  gap = (kind == Lt || kind == Le ? -gap : gap) - int(kind == Lt || kind == Gt);
+  return isNegated ? Condition::atLeast(-1, gap) : Condition::atLeast(gap, 0);
+}
+
 void check(Tensor condition, StringRef message) {
   TensorBuilder &builder = condition.builder();
   condition.requireTensor();
   std::optional<bool> truth = getKnownTruth(condition);
   if (truth)
     builder.require(*truth, {condition}, "{0}", message);
+  // Runs check extents before any data, so this keeps its turn among those.
+  else if (std::optional<Condition> claim = findClaim(condition))
+    builder.require(*claim, {condition}, "{0}", message);
   else
     builder.createAll<CheckOp>(0, condition, message);
 }
@@ -78,14 +106,15 @@ Draft::Draft(TensorBuilder &builder, ArrayRef<Type> arguments, BodyFn buildBody)
   Tensors values;
   for (Type type : arguments)
     values.push_back(builder.wrap(block->addArgument(type, builder.loc)));
-  size_t measuredOutside = flow.measured.size();
+  llvm::scope_exit forget([&, outside = flow.measured.size()] {
+    while (flow.measured.size() > outside)
+      flow.measured.pop_back();
+  });
   try {
     results = buildBody(values);
   } catch (const ImportFailure &caught) {
     failure = caught;
   }
-  while (flow.measured.size() > measuredOutside)
-    flow.measured.pop_back();
 }
 
 void Draft::accept() {
@@ -225,7 +254,7 @@ Tensors buildIf(Tensor condition, BranchFn buildThen, BranchFn buildElse) {
 
   size_t mark = builder.symbols.size();
   Draft first(builder, {}, [&](ArrayRef<Tensor>) { return buildThen(); });
-  if (!first.isRefuted())
+  if (first.failure && !first.isRefuted())
     first.accept();
   Draft second(builder, {}, [&](ArrayRef<Tensor>) { return buildElse(); });
   if (first.isRefuted()) {
@@ -238,6 +267,7 @@ Tensors buildIf(Tensor condition, BranchFn buildThen, BranchFn buildElse) {
     second.forbid(~condition);
     return first.inlineHere();
   }
+  first.accept();
   second.accept();
 
   SmallVector<Type> others = getTypes(second.results);
@@ -247,7 +277,13 @@ Tensors buildIf(Tensor condition, BranchFn buildThen, BranchFn buildElse) {
   auto op = IfOp::create(builder.ops, builder.loc, types, condition);
   first.moveTo(op.getThenRegion(), types);
   second.moveTo(op.getElseRegion(), types);
-  return wrapResults(builder, op);
+  // What both branches take from outside stays what it is, a constant too.
+  Tensors results = wrapResults(builder, op);
+  for (auto [result, one, other] :
+       llvm::zip(results, first.results, second.results))
+    if (Value(one) == Value(other))
+      result = one;
+  return results;
 }
 
 //===----------------------------------------------------------------------===//
@@ -329,8 +365,17 @@ Tensors buildWhile(TensorBuilder &builder, ArrayRef<Tensor> inits,
   };
   Carried carried(builder, inits);
   std::unique_ptr<Draft> body = findBody(builder, carried, buildBody);
+  if (body->failure && !body->isRefuted())
+    body->accept();
+  Draft first(builder, {}, [&](ArrayRef<Tensor>) { return test(inits); });
+  // A loop that never starts only gives its lists the types of their elements.
+  if (!first.failure && getKnownTruth(first.results.front()) == false) {
+    first.inlineHere();
+    return llvm::map_to_vector<4>(
+        conform(inits, carried.instantiate()),
+        [&](Value each) { return builder.wrap(each); });
+  }
   if (body->isRefuted()) {
-    Draft first(builder, {}, [&](ArrayRef<Tensor>) { return test(inits); });
     body->forbid(first.inlineHere().front());
     return Tensors(inits);
   }

@@ -2,7 +2,10 @@
 
 #include "plumb/Import/List.h"
 
+#include "plumb/Import/Control.h"
+#include "plumb/Import/Elementwise.h"
 #include "plumb/Import/Movement.h"
+#include "plumb/Import/Reduction.h"
 
 using namespace mlir;
 
@@ -34,6 +37,29 @@ Tensor shapeBlankList(Tensor list, ArrayRef<Extent> shape) {
 Tensor unstackToList(Tensor x) {
   x.requireTensor();
   return x.builder().createAll<ListUnstackOp>(1, x)[0];
+}
+
+Tensor splitToList(Tensor x, Tensor lengths, int64_t axis) {
+  constexpr int64_t kMaxUnrolled = 16;
+  TensorBuilder &builder = x.builder();
+  lengths.requireRank(1, "the lengths");
+  check(equal(sum(cast(lengths, builder.ops.getI64Type()), 0),
+              builder.extent(x.extent(axis))),
+        "the lengths do not add up to the tensor's extent");
+  Extent count = lengths.extent(0);
+  Tensors state = {createList(builder, count, x.element()), builder.extent(0)};
+  auto addPart = [&](const Extent &at, ArrayRef<Tensor> so) {
+    Extent start = measureExtent(so[1], "a start");
+    Extent size = measureExtent(narrow(lengths, 0, at, 1), "a length");
+    return Tensors{listSet(so[0], at, narrow(x, axis, start, size)),
+                   builder.extent(start + size)};
+  };
+  if (!count.isConstant() || count.getOffset() > kMaxUnrolled)
+    return buildFor(count, state, addPart)[0];
+  // Then the parts that are read later keep the extents that are known.
+  for (int64_t at : llvm::seq(count.getOffset()))
+    state = addPart(at, state);
+  return state[0];
 }
 
 ListType getListType(Tensor list) {

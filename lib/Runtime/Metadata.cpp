@@ -74,9 +74,12 @@ static Dim decodeDim(const json &value) {
 }
 
 static json encodeSpec(const TensorSpec &spec) {
-  return {{"name", encodeText(spec.name)},
-          {"type", toString(spec.type)},
-          {"dims", encodeAll(spec.dims, encodeDim)}};
+  json value = {{"name", encodeText(spec.name)},
+                {"type", toString(spec.type)},
+                {"dims", encodeAll(spec.dims, encodeDim)}};
+  if (!spec.container.empty())
+    value["container"] = encodeText(spec.container);
+  return value;
 }
 
 static TensorSpec decodeSpec(const json &value) {
@@ -86,7 +89,8 @@ static TensorSpec decodeSpec(const json &value) {
     throw Error::input("this runtime does not know the element type '",
                        typeName, "'; use a newer Plumb");
   return {decodeText(value.at("name")), *type,
-          decodeAll(value.at("dims"), decodeDim)};
+          decodeAll(value.at("dims"), decodeDim),
+          decodeText(value.value("container", json("")))};
 }
 
 static json encodeLaunch(const Launch &launch) {

@@ -16,6 +16,7 @@ from plumb._native import Compiler as _Compiler
 from plumb._native import Model, __version__, load
 
 __all__ = [
+    "ContainerSpec",
     "Error",
     "InternalError",
     "Model",
@@ -59,11 +60,20 @@ class TensorSpec(NamedTuple):
     shape: tuple[Extent, ...]
 
 
+class ContainerSpec(NamedTuple):
+    """An input or an output that is a list of arrays, or that may be None."""
+
+    name: str
+    dtype: np.dtype[Any]
+    # "sequence", "optional" or "optional_sequence".
+    kind: str
+
+
 class Report(NamedTuple):
     """What `check` found. Each run checks the `requirements` on open extents."""
 
-    inputs: list[TensorSpec]
-    outputs: list[TensorSpec]
+    inputs: list[TensorSpec | ContainerSpec]
+    outputs: list[TensorSpec | ContainerSpec]
     requirements: list[str]
 
 

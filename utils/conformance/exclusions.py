@@ -15,6 +15,10 @@ EXCLUSIONS = {
         "Plumb aligns with the result's last element, as onnxruntime and PyTorch do. "
         "The expected values use the scaled length before it is rounded down."
     ),
+    r"loop16_seq_none": (
+        "ONNX's comparison cannot take a sequence that holds a scalar, whatever the "
+        "backend gives."
+    ),
     r"gradient_of_.*": "Plumb does not differentiate.",
 }
 

@@ -19,6 +19,8 @@ Tensor createList(TensorBuilder &builder, const Extent &length,
 Tensor shapeBlankList(Tensor list, llvm::ArrayRef<Extent> shape);
 /// The slices of `x` along its first axis.
 Tensor unstackToList(Tensor x);
+/// The parts of `x` that have these `lengths` along `axis`.
+Tensor splitToList(Tensor x, Tensor lengths, int64_t axis = 0);
 
 /// Fails if `list` is a tensor.
 ListType getListType(Tensor list);

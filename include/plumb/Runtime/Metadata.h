@@ -19,6 +19,9 @@ struct TensorSpec {
   std::string name;
   ElementType type = ElementType::F32;
   std::vector<Dim> dims;
+  /// "sequence", "optional" or "optional_sequence" if this is the first of the
+  /// tensors that stand for one, and otherwise empty.
+  std::string container;
 
   bool operator==(const TensorSpec &) const = default;
 };

@@ -192,11 +192,34 @@ static std::optional<Extent> findTripCount(WhileOp op) {
       getKnownExtents(next.getRhs()) != Shape{1} ||
       getKnownExtents(op.getInits().back()) != Shape{0})
     return std::nullopt;
+  // The limit must not be an extent that the loop changes.
+  for (auto [init, carried] :
+       llvm::zip(op.getInits().getTypes(), condition.getArgumentTypes()))
+    for (auto [before, now] : llvm::zip(getExtents(init), getExtents(carried)))
+      if (now != before && limit->front().uses(*now.getSymbol()))
+        return std::nullopt;
   return max(limit->front(), 0);
 }
 
+/// `repeat` for values that change shape. MLIR's canonicaliser would fold the
+/// first shape into the types of an `scf.for`.
+static Values repeatReshaping(Lowering &l, Value count, Values inits,
+                              function_ref<Values(Value, ValueRange)> body) {
+  inits.push_back(l.size(0));
+  Values results = l.loop(
+      inits,
+      [&](ValueRange now) -> Value { return Scalar(l, now.back()) < count; },
+      [&](ValueRange now) {
+        Values next = body(now.back(), now.drop_back());
+        next.push_back(Scalar(l, now.back()) + 1);
+        return next;
+      });
+  results.pop_back();
+  return results;
+}
+
 /// Keeps the counter in an `index`, so that it costs no kernel and no memory.
-/// False if the loop has none, or changes a shape.
+/// False if the loop has none.
 static bool lowerCountedLoop(Lowering &l, WhileOp op) {
   std::optional<Extent> count = findTripCount(op);
   if (!count)
@@ -205,8 +228,6 @@ static bool lowerCountedLoop(Lowering &l, WhileOp op) {
   ValueRange inits = op.getInits().drop_back();
   ValueRange yielded = getYielded(op.getBodyRegion()).drop_back();
   Junction junction(inits, yielded);
-  if (!junction.isSteady())
-    return false;
 
   Value counter = body.getArguments().back();
   auto step = [&](Value index, ValueRange carried) {
@@ -221,7 +242,10 @@ static bool lowerCountedLoop(Lowering &l, WhileOp op) {
     }
     return junction.pack(l, yielded);
   };
-  Values results = l.repeat(l.size(*count), junction.pack(l, inits), step);
+  Value trips = l.size(*count);
+  Values first = junction.pack(l, inits);
+  Values results = junction.isSteady() ? l.repeat(trips, first, step)
+                                       : repeatReshaping(l, trips, first, step);
   junction.unpack(l, results, op.getResults().drop_back());
   l.getMapping().map(op.getResults().back(),
                      l.fill({}, Scalar(l, l.size(*count)).toI64()));

@@ -142,6 +142,19 @@ void lower(Lowering &l, ListCastOp op) {
   setListParts(l, op, {table, openUp(l, pool), l.size(product(all))});
 }
 
+/// How much of the pool is in use without the element at `index`. Only its end
+/// can be given back, which is what a stack needs.
+static Value giveBack(Lowering &l, Value original, const Extent &index) {
+  const Values parts = l.lists.lookup(original);
+  auto cell = [&](int64_t column) {
+    return load(l, parts[Rows], {l.size(index), l.size(column)}).toIndex();
+  };
+  Scalar start = cell(0) - 1, count(l, l.size(1));
+  for (int64_t axis : llvm::seq(getListType(original).getElement().getRank()))
+    count = count * cell(axis + 1);
+  return (start + count).equals(parts[Used]).select(start, parts[Used]);
+}
+
 void lower(Lowering &l, ListResizeOp op) {
   ListType type = op.getList().getType();
   if (type.isBlank())
@@ -151,6 +164,8 @@ void lower(Lowering &l, ListResizeOp op) {
   Extent length = op.getType().getLength();
   Extent kept = min(length, type.getLength());
   Shape rows = getRowsShape(type, length);
+  if (type.isRagged() && length + 1 == type.getLength())
+    parts[Used] = giveBack(l, op.getList(), length);
   if (length.isConstant()) {
     Value old = takeRows(l, op.getList(), kept);
     parts[Rows] = l.update(zeros(l, rows, element), getRowStart(type, 0), old,

@@ -1,9 +1,13 @@
 plumb_add_library(PlumbImportONNX
   Attention.cpp
+  Containers.cpp
   Contrib.cpp
   ContribAttention.cpp
+  Control.cpp
   Elementwise.cpp
   ExternalData.cpp
+  Flow.cpp
+  FlowNode.cpp
   Graph.cpp
   Handlers.cpp
   Import.cpp
@@ -15,6 +19,8 @@ plumb_add_library(PlumbImportONNX
   Reduction.cpp
   Schemas.cpp
   Scope.cpp
+  Sequence.cpp
+  Signature.cpp
   Spatial.cpp
   TensorData.cpp
   TypeSearch.cpp

@@ -18,6 +18,13 @@ std::optional<int64_t> findOpset(const OpsetList &opsets) {
   return std::nullopt;
 }
 
+const onnx::TypeProto::Tensor &getTensorProto(const onnx::TypeProto &type) {
+  const onnx::TypeProto &value =
+      type.has_optional_type() ? type.optional_type().elem_type() : type;
+  return (value.has_sequence_type() ? value.sequence_type().elem_type() : value)
+      .tensor_type();
+}
+
 SourceNode getSourceNode(const NodeProto &node) {
   bool named = !node.name().empty() || node.output().empty();
   return {named ? node.name() : node.output(0), node.op_type()};

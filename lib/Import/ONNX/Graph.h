@@ -18,6 +18,9 @@ bool isDefaultDomain(llvm::StringRef domain);
 /// The version of the default domain, if it is listed.
 std::optional<int64_t> findOpset(const OpsetList &opsets);
 
+/// The type of the tensors in `type`, which may be a sequence or an optional.
+const onnx::TypeProto::Tensor &getTensorProto(const onnx::TypeProto &type);
+
 /// A node without a name goes by its first output's.
 SourceNode getSourceNode(const onnx::NodeProto &node);
 

@@ -1,6 +1,6 @@
-// The table of all handlers, and the ops that only give a graph its structure.
+// The table of all handlers that take only tensors, and that of Constant.
 
-#include "Node.h"
+#include "FlowNode.h"
 
 #include "plumb/Import/ONNX/Import.h"
 
@@ -17,24 +17,10 @@ static Tensor constant(Node &node) {
   node.builder.fail({}, "no attribute gives the value");
 }
 
-static Tensors branch(Node &node) {
-  return node.importGraph(node.getNumber("cond") != 0 ? "then_branch"
-                                                      : "else_branch");
-}
-
 const HandlerTable &getHandlers() {
   static const HandlerTable handlers = [] {
     HandlerTable table;
     table["Constant"] = constant;
-    table["Identity"] = [](Node &node) { return node.input(); };
-    table["If"] = branch;
-    // ONNX defines these by bodies that need only supported ops.
-    for (StringRef op :
-         {"AffineGrid", "BlackmanWindow", "CausalConvWithState",
-          "CenterCropPad", "HammingWindow", "HannWindow",
-          "MeanVarianceNormalization", "NegativeLogLikelihoodLoss",
-          "RotaryEmbedding", "Shrink", "SoftmaxCrossEntropyLoss"})
-      table[op] = &Node::expand;
     addAttentionHandlers(table);
     addContribAttentionHandlers(table);
     addContribHandlers(table);
@@ -54,6 +40,7 @@ const HandlerTable &getHandlers() {
 std::vector<StringRef> plumb::getSupportedONNXOps() {
   auto names = onnx_import::getHandlers().keys();
   std::vector<StringRef> sorted(names.begin(), names.end());
+  llvm::append_range(sorted, onnx_import::getFlowHandlers().keys());
   std::erase_if(sorted, [](StringRef key) { return key.contains("::"); });
   llvm::sort(sorted);
   return sorted;

@@ -4,6 +4,7 @@
 
 #include "Parse.h"
 #include "Scope.h"
+#include "Signature.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -23,10 +24,13 @@ static InputExtent readExtent(const onnx::TensorShapeProto::Dimension &dim) {
   return Extent::symbol(dim.dim_param());
 }
 
-static DeclaredInput readInput(MLIRContext *context,
-                               const onnx::ValueInfoProto &info) {
-  const onnx::TypeProto::Tensor &type = info.type().tensor_type();
-  DeclaredInput input{info.name(), findElementType(context, type.elem_type())};
+static Input readInput(MLIRContext *context, const onnx::ValueInfoProto &info) {
+  const onnx::TypeProto::Tensor &type = getTensorProto(info.type());
+  Input input{{info.name(), findElementType(context, type.elem_type())}};
+  input.isOptional = info.type().has_optional_type();
+  input.isSequence =
+      info.type().has_sequence_type() ||
+      info.type().optional_type().elem_type().has_sequence_type();
   if (type.has_shape()) {
     input.shape.emplace();
     for (const onnx::TensorShapeProto::Dimension &dim : type.shape().dim())
@@ -55,14 +59,14 @@ static Names getTensorNames(const onnx::GraphProto &graph) {
 }
 
 /// The declared inputs, and then the other tensors that the options replace.
-static SmallVector<DeclaredInput>
-getInputs(ModelBuilder &builder, const onnx::GraphProto &graph, int opset) {
+static std::vector<Input> getInputs(ModelBuilder &builder,
+                                    const onnx::GraphProto &graph, int opset) {
   const ImportOptions &options = builder.options;
   Names replaced, weights = getWeightNames(graph), seen;
   replaced.insert_range(llvm::make_first_range(options.inputShapes));
   replaced.insert_range(llvm::make_first_range(options.bindings));
 
-  SmallVector<DeclaredInput> inputs;
+  std::vector<Input> inputs;
   for (const onnx::ValueInfoProto &info : graph.input()) {
     builder.require(seen.insert(info.name()), {},
                     "the input {0} is declared twice", quote(info.name()));
@@ -72,9 +76,36 @@ getInputs(ModelBuilder &builder, const onnx::GraphProto &graph, int opset) {
   for (StringRef name : replaced)
     if (!seen.contains(name))
       inputs.push_back(
-          {name.str(), findElementType(builder.getContext(),
-                                       searchElementType(graph, opset, name))});
+          {{name.str(),
+            findElementType(builder.getContext(),
+                            searchElementType(graph, opset, name))}});
   return inputs;
+}
+
+/// A signature has one rank for each output. If the paths to one differ in it,
+/// only those that give the declared rank can run.
+static Data importOutputs(Scope &scope, const onnx::GraphProto &graph,
+                          ArrayRef<std::string> names) {
+  TensorBuilder &builder = scope.model.builder;
+  llvm::StringMap<int> ranks;
+  for (const onnx::ValueInfoProto &output : graph.output())
+    if (output.type().tensor_type().has_shape())
+      ranks[output.name()] = output.type().tensor_type().shape().dim_size();
+  auto requireRanks = [&](Data outputs) {
+    for (auto [name, output] : llvm::zip(names, outputs))
+      if (output.tensor && ranks.contains(name))
+        output.tensor.requireRank(ranks.at(name), "the output " + quote(name));
+    return outputs;
+  };
+  try {
+    try {
+      return scope.run(nullptr);
+    } catch (const Divergence &) {
+      return scope.run(requireRanks);
+    }
+  } catch (const Divergence &divergence) {
+    divergence.fail(builder);
+  }
 }
 
 static OwningOpRef<ModuleOp> importModel(ModelBuilder &builder,
@@ -93,25 +124,25 @@ static OwningOpRef<ModuleOp> importModel(ModelBuilder &builder,
   ModelState model(proto, builder, std::move(path));
   // A model that lists only other domains has no node that the opset affects.
   Scope scope(model, proto.opset_import(), /*fallbackOpset=*/6);
-  SmallVector<DeclaredInput> inputs = getInputs(builder, graph, scope.opset);
+  std::vector<Input> inputs = getInputs(builder, graph, scope.opset);
   llvm::StringSet<> given;
-  for (const DeclaredInput &input : inputs)
+  for (const Input &input : inputs)
     given.insert(input.name);
   scope.plan(*graph.mutable_node(), outputs, given);
   // The whole model keeps all of its inputs, so that callers can rely on them.
   for (const onnx::ValueInfoProto &input : graph.input())
     given.erase(input.name());
   if (!options.outputs.empty() || !given.empty())
-    llvm::erase_if(inputs, [&](const DeclaredInput &input) {
-      return !scope.needs(input.name);
-    });
+    llvm::erase_if(
+        inputs, [&](const Input &input) { return !scope.needs(input.name); });
 
-  Tensors tensors = builder.addInputs(inputs);
-  for (auto [input, tensor] : llvm::zip(inputs, tensors))
-    scope.define(input.name, tensor);
+  Signature signature(builder);
+  Data arguments = signature.addInputs(inputs);
+  for (auto [input, datum] : llvm::zip(inputs, arguments))
+    scope.define(input.name, datum);
   scope.addInitializers(graph);
   builder.loc = builder.ops.getUnknownLoc();
-  return builder.finish(outputs, scope.run());
+  return signature.finish(outputs, importOutputs(scope, graph, outputs));
 }
 
 static OwningOpRef<ModuleOp>

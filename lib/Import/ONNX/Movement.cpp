@@ -31,11 +31,6 @@ static Tensor importReshape(Node &node) {
                            node.getFlag("allowzero"));
 }
 
-static Tensor importSqueeze(Node &node) {
-  std::optional<Axes> axes = node.findIntegers("axes");
-  return axes ? squeeze(node.input(), *axes) : squeeze(node.input());
-}
-
 static Tensor importTranspose(Node &node) {
   Tensor x = node.input();
   Axes reversed = llvm::to_vector(llvm::reverse(x.axesFrom(0)));
@@ -188,7 +183,6 @@ void addMovementHandlers(HandlerTable &table) {
   };
   table["Slice"] = importSlice;
   table["Split"] = importSplit;
-  table["Squeeze"] = importSqueeze;
   table["Tile"] = [](Node &n) {
     return tile(n.input(), n.getExtents("repeats"));
   };

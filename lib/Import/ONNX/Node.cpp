@@ -130,10 +130,9 @@ Tensor Node::find(StringRef name) const {
   const AttributeProto *attribute = findAttribute(name, /*optional=*/true);
   if (!attribute)
     return {};
-  TensorReader &reader = scope.model.reader;
   return attribute->type() == AttributeProto::TENSOR
-             ? reader.read(*findOwn(name)->mutable_t(), proto.output(0))
-             : reader.read(*attribute);
+             ? scope.readConstant(*findOwn(name)->mutable_t(), proto.output(0))
+             : scope.model.reader.read(*attribute);
 }
 
 Tensor Node::get(StringRef name) const {
@@ -169,10 +168,6 @@ double Node::getNumber(StringRef name) const {
 // Bodies
 //===----------------------------------------------------------------------===//
 
-Tensors Node::importGraph(StringRef name) {
-  return scope.importBranch(proto, *findOwn(name)->mutable_g());
-}
-
 /// The latest of `versions` that `opset` has, or else the first.
 static int pickVersion(ArrayRef<int> versions, int opset) {
   const int *later = llvm::upper_bound(versions, opset);
@@ -198,7 +193,10 @@ Tensors Node::expand() {
   for (const auto &[name, formal] : schema.attributes())
     if (formal.default_value.has_type())
       *body.add_attribute_proto() = formal.default_value;
-  return scope.importCall(proto, std::move(body), inputs, /*isBuiltIn=*/true);
+  return llvm::map_to_vector<4>(
+      scope.importCall(proto, std::move(body), Data(ArrayRef(inputs)),
+                       /*isBuiltIn=*/true, nullptr),
+      [](const Datum &output) { return output.tensor; });
 }
 
 } // namespace plumb::onnx_import

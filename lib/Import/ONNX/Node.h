@@ -83,8 +83,6 @@ public:
   /// The one element of a tensor that is known at compile time.
   double getNumber(llvm::StringRef name) const;
 
-  /// Imports a graph attribute that takes no inputs.
-  Tensors importGraph(llvm::StringRef name);
   /// Imports the body by which ONNX defines this op.
   Tensors expand();
 
@@ -93,15 +91,18 @@ public:
   /// The opset in which the op last changed, up to the model's.
   const int version;
 
+protected:
+  onnx::AttributeProto *findOwn(llvm::StringRef name) const;
+
+  Scope &scope;
+  onnx::NodeProto &proto;
+
 private:
   void checkInputTypes() const;
-  onnx::AttributeProto *findOwn(llvm::StringRef name) const;
   /// Null only if the attribute is `optional`.
   const onnx::AttributeProto *findAttribute(llvm::StringRef name,
                                             bool optional) const;
 
-  Scope &scope;
-  onnx::NodeProto &proto;
   const onnx::OpSchema &schema;
   Tensors inputs;
 };

@@ -1,11 +1,13 @@
-// Hands each node to its handler, and inlines branches and function calls.
+// Hands each node to its handler, and inlines the graphs and functions it runs.
 
 #include "Scope.h"
 
+#include "FlowNode.h"
 #include "Schemas.h"
 
 #include "onnx/shape_inference/attribute_binder.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -21,7 +23,8 @@ constexpr int64_t kMaxExpandedNodes = 1 << 18;
 
 ModelState::ModelState(const onnx::ModelProto &proto, ModelBuilder &builder,
                        std::optional<std::string> path)
-    : builder(builder), reader(builder, std::move(path)) {
+    : builder(builder), reader(builder, std::move(path)), flow(builder),
+      entry(builder.ops.getInsertionBlock()) {
   for (const onnx::OperatorSetIdProto &opset : proto.opset_import())
     versions[opset.domain()] =
         int(std::clamp<int64_t>(opset.version(), 0, INT_MAX));
@@ -58,38 +61,84 @@ Location Scope::locate(const NodeProto &node) const {
 // Planning
 //===----------------------------------------------------------------------===//
 
-void Scope::reportUnsupported() {
-  // The nodes of each op type, with those in the functions that are called.
-  llvm::MapVector<std::pair<StringRef, StringRef>,
-                  SmallVector<const NodeProto *>>
-      unsupported;
-  std::vector<const NodeProto *> nodes(work.nodes.begin(), work.nodes.end());
+int Scope::getVersion(const NodeProto &node) const {
+  if (isDefaultDomain(node.domain()))
+    return opset;
+  // Only a function may use a domain that the model does not list.
+  auto listed = model.versions.find(node.domain());
+  return listed == model.versions.end() ? INT_MAX : listed->second;
+}
+
+const onnx::OpSchema *Scope::findSchema(const NodeProto &node) const {
+  return onnx_import::findSchema(node, getVersion(node));
+}
+
+bool Scope::isSupported(const NodeProto &node) const {
+  std::string key = getHandlerKey(node);
+  if (model.findFunction(node) || getHandlers().contains(key) ||
+      getFlowHandlers().contains(key))
+    return true;
+  const onnx::OpSchema *schema = findSchema(node);
+  return schema &&
+         (schema->HasFunction() || schema->HasContextDependentFunction());
+}
+
+/// Adds the nodes of the graphs and functions that `nodes` run.
+static void addInnerNodes(const ModelState &model,
+                          llvm::SetVector<const NodeProto *> &nodes) {
   llvm::DenseSet<const onnx::FunctionProto *> called;
   for (size_t next = 0; next < nodes.size(); ++next) {
     const NodeProto &node = *nodes[next];
     const onnx::FunctionProto *function = model.findFunction(node);
-    // An inner scope's callees were seen with the outermost one, or are seen
-    // when they are called.
-    if (function && depth == 0 && called.insert(function).second)
-      llvm::append_range(nodes, llvm::make_pointer_range(function->node()));
-    if (!function && !getHandlers().contains(getHandlerKey(node)))
-      unsupported[{node.domain(), node.op_type()}].push_back(&node);
+    if (function && called.insert(function).second)
+      nodes.insert_range(llvm::make_pointer_range(function->node()));
+    for (const onnx::AttributeProto &attribute : node.attribute())
+      nodes.insert_range(llvm::make_pointer_range(attribute.g().node()));
   }
+}
+
+void Scope::reportUnsupported() {
+  auto isLacking = [&](const NodeProto *node) { return !isSupported(*node); };
+  if (llvm::none_of(work.nodes, isLacking))
+    return;
+  // The import fails, so those of a branch that it might have skipped count
+  // too.
+  llvm::SetVector<const NodeProto *> nodes(llvm::from_range,
+                                           model.root->work.nodes);
+  addInnerNodes(model, nodes);
+  llvm::MapVector<std::pair<StringRef, StringRef>,
+                  SmallVector<const NodeProto *>>
+      unsupported;
+  auto getType = [](const NodeProto *node) {
+    return std::pair<StringRef, StringRef>(node->domain(), node->op_type());
+  };
+  for (const NodeProto *node : nodes)
+    if (!model.root->isSupported(*node))
+      unsupported[getType(node)].push_back(node);
+  // The body of one of ONNX's own functions is no part of the model.
+  llvm::DenseSet<const NodeProto *> own;
+  for (const NodeProto *node : llvm::make_filter_range(work.nodes, isLacking))
+    if (unsupported.insert({getType(node), {node}}).second)
+      own.insert(node);
   for (const auto &[type, users] : unsupported) {
-    InFlightDiagnostic error = emit(locate(*users.front()), Code::UnsupportedOp)
-                               << "the op " << quote(type.second);
+    const Scope *owner = own.contains(users.front()) ? this : model.root;
+    InFlightDiagnostic error =
+        emit(owner->locate(*users.front()), Code::UnsupportedOp)
+        << "the op " << quote(type.second);
     if (!isDefaultDomain(type.first))
       error << " of the domain " << quote(type.first);
     error << " is unsupported";
     if (users.size() > 1)
       error << " (" << users.size() << " nodes use it)";
   }
-  if (!unsupported.empty())
-    throw ImportFailure();
+  throw ImportFailure();
 }
 
 void Scope::plan(NodeList &nodes, ArrayRef<std::string> names,
-                 const llvm::StringSet<> &given) {
+                 llvm::StringSet<> inputs) {
+  if (depth == 0)
+    model.root = this;
+  given = std::move(inputs);
   wanted = names;
   work = schedule(model.builder, nodes, wanted, given);
   work.needed.erase("");
@@ -107,7 +156,19 @@ void Scope::addInitializers(onnx::GraphProto &graph) {
 // Nodes
 //===----------------------------------------------------------------------===//
 
-Tensor Scope::lookup(StringRef name) {
+Tensor Scope::readConstant(onnx::TensorProto &proto, StringRef name) {
+  if (parent)
+    return parent->readConstant(proto, name);
+  Tensor &constant = constants[&proto];
+  if (!constant) {
+    OpBuilder::InsertionGuard guard(model.builder.ops);
+    model.builder.ops.setInsertionPointToEnd(model.entry);
+    constant = model.reader.read(proto, name);
+  }
+  return constant;
+}
+
+Datum Scope::lookup(StringRef name) {
   if (name.empty())
     return {};
   if (auto value = values.find(name); value != values.end())
@@ -118,8 +179,9 @@ Tensor Scope::lookup(StringRef name) {
         builder.loc, getSourceLocation(builder.getContext(), {name, "weight"}));
     builder.require(weight->second != nullptr, {},
                     "sparse initializers are unsupported");
-    return values[name] = model.builder.publish(
-               name, model.reader.read(*weight->second, name));
+    Tensor constant =
+        builder.publish(name, readConstant(*weight->second, name));
+    return builder.flow.depth > 0 ? constant : values[name] = constant;
   }
   if (failed.contains(name))
     throw ImportFailure();
@@ -129,80 +191,107 @@ Tensor Scope::lookup(StringRef name) {
   return parent->lookup(name);
 }
 
-Tensors Scope::importOutputs(NodeProto &node, Tensors inputs) {
-  if (const onnx::FunctionProto *function = model.findFunction(node))
-    return importCall(node, *function, inputs, /*isBuiltIn=*/false);
-  // Only a function may use a domain that the model does not list.
-  auto listed = model.versions.find(node.domain());
-  int version = isDefaultDomain(node.domain())   ? opset
-                : listed == model.versions.end() ? INT_MAX
-                                                 : listed->second;
-  const onnx::OpSchema *schema = findSchema(node, version);
+Data Scope::importOp(NodeProto &node, Data inputs, Rest rest) {
+  const onnx::OpSchema *schema = findSchema(node);
   model.builder.require(schema != nullptr, {}, "opset {0} has no such op",
-                        version);
+                        getVersion(node));
   model.builder.require(
       !isDefaultDomain(node.domain()) || opset >= kFirstOpset ||
-          schema == findSchema(node, kFirstOpset),
+          schema == onnx_import::findSchema(node, kFirstOpset),
       {}, "this op is supported from opset {0}, but the model has opset {1}",
       kFirstOpset, opset);
+  std::string key = getHandlerKey(node);
+  if (getFlowHandlers().contains(key)) {
+    FlowNode view(*this, node, *schema, std::move(inputs));
+    return getFlowHandlers().at(key)(view, rest);
+  }
+  Tensors operands;
+  for (auto [index, input] : llvm::enumerate(inputs))
+    operands.push_back(input.toTensor("input " + Twine(index)));
+  Node view(*this, node, *schema, operands);
+  Tensors results = getHandlers().contains(key)
+                        ? getHandlers().at(key)(view).tensors
+                        : view.expand();
+  model.builder.noteEmptyResults(operands, results);
+  return proceed(rest, Data(ArrayRef(results)));
+}
+
+Data Scope::importNode(NodeProto &node, Rest rest) {
+  llvm::SaveAndRestore place(model.builder.loc, locate(node));
+  Data inputs;
+  for (const std::string &name : node.input()) {
+    Datum &input = inputs.emplace_back(lookup(name));
+    input.tensor = model.builder.read(input.tensor);
+  }
+  if (const onnx::FunctionProto *function = model.findFunction(node))
+    return importCall(node, *function, inputs, /*isBuiltIn=*/false, rest);
   try {
-    Node view(*this, node, *schema, std::move(inputs));
-    return getHandlers().at(getHandlerKey(node))(view).tensors;
+    return importOp(node, std::move(inputs), rest);
   } catch (const std::exception &error) {
     model.builder.fail({}, "ONNX's schema rejects the node: {0}",
                        quote(error.what()));
   }
 }
 
-void Scope::importNode(NodeProto &node) {
+void Scope::attemptNode(NodeProto &node) {
   llvm::SaveAndRestore place(model.builder.loc, locate(node));
-  Tensors outputs;
+  Data outputs;
   auto hasFailed = [&](StringRef name) { return failed.contains(name); };
-  if (llvm::any_of(node.input(), hasFailed) || !model.builder.attempt([&] {
-        Tensors inputs;
-        for (const std::string &name : node.input())
-          inputs.push_back(model.builder.read(lookup(name)));
-        outputs = importOutputs(node, inputs);
-        model.builder.noteEmptyResults(inputs, outputs);
-      })) {
-    for (const std::string &name : node.output())
-      if (needs(name) && !values.contains(name)) {
-        model.builder.publish(prefix + name, {});
-        failed.insert(name);
-      }
-    return;
-  }
+  if (llvm::none_of(node.input(), hasFailed) &&
+      model.builder.attempt([&] { outputs = importNode(node, nullptr); }))
+    return defineOutputs(node, std::move(outputs));
+  for (const std::string &name : node.output())
+    if (needs(name) && !given.contains(name)) {
+      model.builder.publish(prefix + name, {});
+      failed.insert(name);
+    }
+}
+
+void Scope::defineOutputs(const NodeProto &node, Data outputs) {
+  llvm::SaveAndRestore place(model.builder.loc, locate(node));
   outputs.resize(node.output_size());
-  for (auto [index, name, tensor] : llvm::enumerate(node.output(), outputs)) {
+  for (auto [index, name, datum] : llvm::enumerate(node.output(), outputs)) {
     // A tensor at which the graph is cut has its value already.
-    if (!needs(name) || values.contains(name))
+    if (!needs(name) || given.contains(name))
       continue;
-    model.builder.require(bool(tensor), {}, "output {0}, {1}, is unsupported",
-                          index, quote(name));
-    define(name, model.builder.publish(prefix + name, tensor));
+    model.builder.require(bool(datum), Code::Unsupported,
+                          "output {0}, {1}, is unsupported", index,
+                          quote(name));
+    if (datum.tensor)
+      datum.tensor = model.builder.publish(prefix + name, datum.tensor);
+    define(name, std::move(datum));
   }
 }
 
-Tensors Scope::run() {
-  for (NodeProto *node : work.nodes)
-    importNode(*node);
-  Tensors results;
+Data Scope::run(Rest rest, size_t first) {
+  for (size_t next = first; next < work.nodes.size(); ++next) {
+    NodeProto &node = *work.nodes[next];
+    if (depth == 0 && first == 0)
+      model.flow.retries = 0;
+    try {
+      attemptNode(node);
+      continue;
+    } catch (const Divergence &divergence) {
+      llvm::SaveAndRestore place(model.builder.loc, divergence.loc);
+      model.flow.countRetry();
+    }
+    return importNode(node, [&](Data outputs) {
+      defineOutputs(node, std::move(outputs));
+      return run(rest, next + 1);
+    });
+  }
+  Data results;
   for (const std::string &name : wanted)
     results.push_back(lookup(name));
-  return results;
+  return proceed(rest, std::move(results));
 }
 
 //===----------------------------------------------------------------------===//
-// Branches and calls
+// Graphs and calls
 //===----------------------------------------------------------------------===//
 
-void Scope::planInner(Scope &inner, const NodeProto &node, NodeList &nodes,
-                      std::vector<std::string> names,
-                      const llvm::StringSet<> &given) {
-  inner.depth = depth + 1;
-  model.builder.require(inner.depth <= kMaxDepth, {},
-                        "calls and branches may nest {0} deep, but go deeper",
-                        kMaxDepth);
+std::vector<std::string>
+Scope::keepNeeded(const NodeProto &node, std::vector<std::string> names) const {
   model.builder.require(node.output_size() <= std::ssize(names), {},
                         "there are {0} outputs, but the body gives {1}",
                         node.output_size(), names.size());
@@ -210,20 +299,45 @@ void Scope::planInner(Scope &inner, const NodeProto &node, NodeList &nodes,
   for (auto [name, outer] : llvm::zip(names, node.output()))
     if (!needs(outer))
       name.clear();
-  inner.plan(nodes, names, given);
+  return names;
 }
 
-Tensors Scope::importBranch(const NodeProto &node, onnx::GraphProto &graph) {
+void Scope::planInner(Scope &inner, NodeList &nodes,
+                      ArrayRef<std::string> names) const {
+  inner.depth = depth + 1;
+  model.builder.require(inner.depth <= kMaxDepth, {},
+                        "calls and branches may nest {0} deep, but go deeper",
+                        kMaxDepth);
+  inner.plan(nodes, names, {llvm::from_range, inner.values.keys()});
+}
+
+Data Scope::importGraph(onnx::GraphProto &graph, const Data &arguments,
+                        ArrayRef<std::string> names, Rest rest) {
   Scope inner(model, {}, opset);
   inner.parent = this;
   inner.prefix = prefix;
   inner.fixedLoc = fixedLoc;
+  inner.addInitializers(graph);
+  // Old models list a graph's initializers after its inputs.
+  size_t count = graph.input_size();
+  while (count > arguments.size() &&
+         inner.initializers.contains(graph.input(int(count) - 1).name()))
+    --count;
+  model.builder.require(count == arguments.size(), {},
+                        "the body must take {0} inputs, but takes {1}",
+                        arguments.size(), count);
+  for (auto [input, argument] : llvm::zip(graph.input(), arguments))
+    inner.define(input.name(), argument);
+  planInner(inner, *graph.mutable_node(), names);
+  return inner.run(rest);
+}
+
+Data Scope::importBranch(const NodeProto &node, onnx::GraphProto &graph,
+                         Rest rest) {
   std::vector<std::string> names;
   for (const onnx::ValueInfoProto &output : graph.output())
     names.push_back(output.name());
-  planInner(inner, node, *graph.mutable_node(), std::move(names), {});
-  inner.addInitializers(graph);
-  return inner.run();
+  return importGraph(graph, {}, keepNeeded(node, std::move(names)), rest);
 }
 
 static void bindAttributes(const NodeProto &call,
@@ -235,8 +349,8 @@ static void bindAttributes(const NodeProto &call,
   onnx::internal::AttributeBinder(attributes).VisitFunction(&function);
 }
 
-Tensors Scope::importCall(const NodeProto &call, onnx::FunctionProto function,
-                          ArrayRef<Tensor> inputs, bool isBuiltIn) {
+Data Scope::importCall(const NodeProto &call, onnx::FunctionProto function,
+                       const Data &inputs, bool isBuiltIn, Rest rest) {
   model.expandedNodes += function.node_size();
   model.builder.require(model.expandedNodes <= kMaxExpandedNodes, {},
                         "functions may expand to {0} nodes, but give more",
@@ -250,14 +364,12 @@ Tensors Scope::importCall(const NodeProto &call, onnx::FunctionProto function,
   inner.prefix = prefix + getSourceNode(call).name.str() + "/";
   if (isBuiltIn)
     inner.fixedLoc = model.builder.loc;
-  llvm::StringSet<> given;
-  for (auto [index, name] : llvm::enumerate(function.input())) {
-    given.insert(name);
-    inner.define(name, index < inputs.size() ? inputs[index] : Tensor());
-  }
-  planInner(inner, call, *function.mutable_node(),
-            {function.output().begin(), function.output().end()}, given);
-  return inner.run();
+  for (auto [index, name] : llvm::enumerate(function.input()))
+    inner.define(name, index < inputs.size() ? inputs[index] : Datum());
+  planInner(
+      inner, *function.mutable_node(),
+      keepNeeded(call, {function.output().begin(), function.output().end()}));
+  return inner.run(rest);
 }
 
 } // namespace plumb::onnx_import

@@ -1,14 +1,17 @@
-// Imports the nodes of one graph, branch or function body.
+// Imports the nodes of one graph, or of the body of a node or a function.
 
 #ifndef PLUMB_LIB_IMPORT_ONNX_SCOPE_H
 #define PLUMB_LIB_IMPORT_ONNX_SCOPE_H
 
+#include "Flow.h"
 #include "Graph.h"
 #include "TensorData.h"
 
 #include "plumb/Import/ModelBuilder.h"
 
 namespace plumb::onnx_import {
+
+class Scope;
 
 /// What all scopes of a model share.
 struct ModelState {
@@ -20,6 +23,11 @@ struct ModelState {
 
   ModelBuilder &builder;
   TensorReader reader;
+  Flow flow;
+  /// The model function's block, from which every region can use a constant.
+  mlir::Block *entry;
+  /// The scope of the model's graph.
+  const Scope *root = nullptr;
   /// By domain, name and overload.
   std::map<std::array<std::string, 3>, const onnx::FunctionProto *> functions;
   /// The version of each domain that the model lists.
@@ -35,20 +43,33 @@ public:
   /// Picks the nodes that `wanted` needs, short of those tensors that will be
   /// `given`. Reports all that are unsupported.
   void plan(NodeList &nodes, llvm::ArrayRef<std::string> wanted,
-            const llvm::StringSet<> &given);
+            llvm::StringSet<> given);
   bool needs(llvm::StringRef name) const { return work.needed.contains(name); }
-  /// A null tensor stands for an optional input that is absent.
-  void define(llvm::StringRef name, Tensor tensor) { values[name] = tensor; }
+  /// A null value stands for an optional input that is absent.
+  void define(llvm::StringRef name, Datum datum) {
+    values[name] = std::move(datum);
+  }
   void addInitializers(onnx::GraphProto &graph);
-  /// Imports the planned nodes, and returns the tensors that were wanted.
-  Tensors run();
+  /// Imports the planned nodes from `first` on, and gives what `rest` makes of
+  /// the values that were wanted.
+  Data run(Rest rest, size_t first = 0);
 
-  /// The outputs of `node`, from a graph that sees this scope's tensors.
-  Tensors importBranch(const onnx::NodeProto &node, onnx::GraphProto &graph);
-  /// The outputs of `call`. The nodes of a function that `isBuiltIn` to ONNX
-  /// mean nothing to a user, so they take the location of the call.
-  Tensors importCall(const onnx::NodeProto &call, onnx::FunctionProto function,
-                     llvm::ArrayRef<Tensor> inputs, bool isBuiltIn);
+  /// Reading takes the data out of `proto`, so a node that is imported again
+  /// gets the constant that was made the first time.
+  Tensor readConstant(onnx::TensorProto &proto, llvm::StringRef name);
+
+  // Each of these gives what `rest` makes of the outputs.
+
+  /// Runs a graph that sees this scope's values, for its values of `names`.
+  Data importGraph(onnx::GraphProto &graph, const Data &arguments,
+                   llvm::ArrayRef<std::string> names, Rest rest);
+  /// The same for a graph whose outputs are those of `node`.
+  Data importBranch(const onnx::NodeProto &node, onnx::GraphProto &graph,
+                    Rest rest);
+  /// The nodes of a function that `isBuiltIn` to ONNX mean nothing to a user,
+  /// so they take the location of the call.
+  Data importCall(const onnx::NodeProto &call, onnx::FunctionProto function,
+                  const Data &inputs, bool isBuiltIn, Rest rest);
 
   ModelState &model;
   /// The version of the default domain.
@@ -56,16 +77,24 @@ public:
 
 private:
   mlir::Location locate(const onnx::NodeProto &node) const;
+  /// Null if that version of the node's domain lacks the op.
+  const onnx::OpSchema *findSchema(const onnx::NodeProto &node) const;
+  int getVersion(const onnx::NodeProto &node) const;
+  bool isSupported(const onnx::NodeProto &node) const;
   void reportUnsupported();
-  Tensor lookup(llvm::StringRef name);
-  void importNode(onnx::NodeProto &node);
-  Tensors importOutputs(onnx::NodeProto &node, Tensors inputs);
-  /// Plans `inner` for the outputs of `node`, which `names` are there.
-  void planInner(Scope &inner, const onnx::NodeProto &node, NodeList &nodes,
-                 std::vector<std::string> names,
-                 const llvm::StringSet<> &given);
+  Datum lookup(llvm::StringRef name);
+  Data importNode(onnx::NodeProto &node, Rest rest);
+  Data importOp(onnx::NodeProto &node, Data inputs, Rest rest);
+  /// Defines the node's outputs, or marks them as failed.
+  void attemptNode(onnx::NodeProto &node);
+  void defineOutputs(const onnx::NodeProto &node, Data outputs);
+  /// `names`, but empty for the outputs of `node` that nothing needs.
+  std::vector<std::string> keepNeeded(const onnx::NodeProto &node,
+                                      std::vector<std::string> names) const;
+  void planInner(Scope &inner, NodeList &nodes,
+                 llvm::ArrayRef<std::string> names) const;
 
-  /// The scope whose tensors a branch can read.
+  /// The scope whose values a node's graph can read.
   Scope *parent = nullptr;
   int depth = 0;
   /// Goes before the names of a function's nodes, to tell its calls apart.
@@ -74,11 +103,15 @@ private:
 
   Schedule work;
   std::vector<std::string> wanted;
-  llvm::StringMap<Tensor> values;
+  /// The values that no node here computes, even if one could.
+  llvm::StringSet<> given;
+  llvm::StringMap<Datum> values;
   /// The results of nodes that have failed, and all that follow from them.
   llvm::StringSet<> failed;
   /// Each becomes a constant when it is first read. A sparse one is null.
   llvm::StringMap<onnx::TensorProto *> initializers;
+  /// Kept by the scope without a parent, which lives as long as the protos.
+  llvm::DenseMap<const onnx::TensorProto *, Tensor> constants;
 };
 
 } // namespace plumb::onnx_import

@@ -154,21 +154,6 @@ static Tensor writeSome(Tensor list, Tensor indices, Tensor rows, bool grow) {
   })[0];
 }
 
-static Tensor splitToList(Tensor x, Tensor lengths) {
-  TensorBuilder &builder = x.builder();
-  lengths.requireRank(1, "the lengths");
-  check(equal(sum(lengths, 0), builder.extent(x.extent(0))),
-        "the lengths do not add up to the tensor's first extent");
-  Extent count = lengths.extent(0);
-  Tensors state = {createList(builder, count, x.element()), builder.extent(0)};
-  return buildFor(count, state, [&](const Extent &at, ArrayRef<Tensor> so) {
-    Extent start = measureExtent(so[1], "a start");
-    Extent size = measureAt(lengths, at);
-    return Tensors{listSet(so[0], at, narrow(x, 0, start, size)),
-                   builder.extent(start + size)};
-  })[0];
-}
-
 static Tensor getLength(Tensor list) {
   TensorBuilder &builder = list.builder();
   return cast(builder.extent(listLength(list)), builder.ops.getI32Type());

@@ -17,6 +17,10 @@ namespace plumb {
 /// A file whose name ends so is in ONNX's text syntax.
 inline constexpr llvm::StringLiteral kONNXTextExtension = ".onnxtxt";
 
+/// On the first of the arguments or results that stand for a "sequence", an
+/// "optional" or an "optional_sequence", this says which.
+inline constexpr llvm::StringLiteral kContainerAttr = "plumb.container";
+
 /// Imports a file. External data stays mapped for as long as `context` lives.
 mlir::OwningOpRef<mlir::ModuleOp> importONNX(llvm::StringRef path,
                                              mlir::MLIRContext *context,
@@ -35,7 +39,8 @@ mlir::OwningOpRef<mlir::ModuleOp> importONNX(const ONNXBytes &source,
                                              mlir::MLIRContext *context,
                                              const ImportOptions &options);
 
-/// The op types of ONNX's default domain that can be imported, sorted.
+/// The op types of ONNX's default domain that have a handler, sorted. One that
+/// ONNX defines by a function needs none.
 std::vector<llvm::StringRef> getSupportedONNXOps();
 
 } // namespace plumb
