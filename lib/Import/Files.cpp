@@ -15,31 +15,31 @@ std::unique_ptr<llvm::MemoryBuffer> mapFile(TensorBuilder &builder,
   // A device might never end.
   builder.require(llvm::sys::fs::get_file_type(path) !=
                       llvm::sys::fs::file_type::character_file,
-                  {}, "cannot read {0} {1}: it is a device", what, quote(path));
+                  Code::BadFile, "cannot read {0} {1}: it is a device", what, quote(path));
   auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
                                           /*RequiresNullTerminator=*/false);
   if (!file)
-    builder.fail({}, "cannot read {0} {1}: {2}", what, quote(path),
+    builder.fail(Code::BadFile, "cannot read {0} {1}: {2}", what, quote(path),
                  file.getError().message());
   return std::move(*file);
 }
 
 std::unique_ptr<llvm::MemoryBuffer> mapWeights(TensorBuilder &builder,
                                                StringRef path, StringRef what) {
-  builder.require(llvm::sys::fs::is_regular_file(path), {},
+  builder.require(llvm::sys::fs::is_regular_file(path), Code::BadFile,
                   "{0} {1} is missing; a model's files must be copied together",
                   what, quote(path));
   std::unique_ptr<llvm::MemoryBuffer> file = mapFile(builder, path, what);
   // Tensors without elements leave an empty file.
   if (file->getBufferSize() != 0)
     if (auto other = explainFile(file->getBuffer(), FileKind::Raw))
-      builder.fail({}, "{0} {1} {2}", what, quote(path), *other);
+      builder.fail(Code::BadFile, "{0} {1} {2}", what, quote(path), *other);
   return file;
 }
 
 void failAsCutShort(TensorBuilder &builder, StringRef path, uint64_t size,
                     const Twine &tensor) {
-  builder.fail({}, "{0} is {1}: its {2} bytes end before {3} does; {4}",
+  builder.fail(Code::BadFile, "{0} is {1}: its {2} bytes end before {3} does; {4}",
                quote(path), size == 0 ? "empty" : "cut short", size,
                tensor.str(), kCopyAgain);
 }
@@ -54,16 +54,27 @@ static std::string getName(FileView file) {
   return file.path.empty() ? "this" : quote(file.path);
 }
 
+/// `code` goes with the `complaint`.
+[[noreturn]] static void failAs(Code code, TensorBuilder &builder, FileView file, FileKind expected,
+                   const Twine &complaint) {
+  std::optional<std::string> other = explainFile(file.bytes, expected);
+  builder.fail(other ? Code::BadFile : code, "{0} {1}", getName(file), other.value_or(complaint.str()));
+}
+
 void failAsBadFile(TensorBuilder &builder, FileView file, FileKind expected,
                    const Twine &complaint) {
-  builder.fail({}, "{0} {1}", getName(file),
-               explainFile(file.bytes, expected).value_or(complaint.str()));
+  failAs(Code::BadFile, builder, file, expected, complaint);
+}
+
+void failAsTooDeep(TensorBuilder &builder, FileView file) {
+  failAs(Code::Limit, builder, file, FileKind::Text,
+         "nests past the limit of " + Twine(kMaxFileNesting) + " levels");
 }
 
 void failAsBadMessage(TensorBuilder &builder, FileView file, FileKind expected,
                       StringRef what) {
   if (!llvm::isUInt<31>(file.bytes.size()))
-    failAsBadFile(builder, file, expected,
+    failAs(Code::Limit, builder, file, expected,
                   "is over protobuf's limit of 2 GiB; keep the weights in "
                   "files of their own");
   if (identifyFile(file.bytes) == expected)

@@ -204,8 +204,7 @@ NESTS = {
     "list.pbtxt": "node { unknown: " + "[" * DEEP,
     "m.json": '{"unknown":' * DEEP,
     "m.mlir": "module {" * DEEP,
-    "signs.mlir": EXTENT.format("- " * DEEP + "n"),
-    "quotients.mlir": EXTENT.format("n" + " floordiv m" * DEEP),
+    "quotients.mlir": EXTENT.format("- " * DEEP + "n" + " floordiv m" * DEEP),
     "powers.mlir": EXTENT.format("*".join(f"(a{i} + b{i})" for i in range(40))),
 }
 

@@ -47,6 +47,8 @@ struct FileView {
 [[noreturn]] void failAsBadMessage(TensorBuilder &builder, FileView file,
                                    FileKind expected, llvm::StringRef what);
 
+[[noreturn]] void failAsTooDeep(TensorBuilder &builder, FileView file);
+
 /// Whether brackets nest too deeply in `text` for a parser that recurses.
 /// Strings do not count, nor does the rest of a line after `comment`.
 bool nestsTooDeeply(llvm::StringRef text, llvm::StringRef comment);

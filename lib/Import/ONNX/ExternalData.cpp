@@ -20,21 +20,21 @@ static bool holds(const fs::path &folder, const fs::path &file) {
 }
 
 std::string ExternalData::resolve(StringRef location) const {
-  builder.require(modelPath.has_value(), {},
+  builder.require(modelPath.has_value(), Code::BadFile,
                   "the data is in the file {0}, so the model must be imported "
                   "from its own file",
                   quote(location));
   fs::path relative = fs::path(location.str()).lexically_normal();
   builder.require(!relative.empty() && !location.contains('\0') &&
                       relative.is_relative() && *relative.begin() != "..",
-                  {},
+                  Code::BadFile,
                   "external data must lie in the model's folder, but is {0}",
                   quote(location));
   std::error_code error;
   fs::path model = fs::absolute(*modelPath, error);
   fs::path named = model.parent_path() / relative;
   fs::path file = fs::canonical(named, error);
-  builder.require(fs::is_regular_file(file, error), {},
+  builder.require(fs::is_regular_file(file, error), Code::BadFile,
                   "the data is in {0}, but there is no such file; a model's "
                   "files must be copied together",
                   quote(named.native()));
@@ -42,7 +42,7 @@ std::string ExternalData::resolve(StringRef location) const {
   builder.require(
       holds(fs::canonical(model.parent_path(), error), file) ||
           holds(fs::canonical(model, error).parent_path(), file),
-      {}, "external data must lie in the model's folder, but {0} leads to {1}",
+      Code::BadFile, "external data must lie in the model's folder, but {0} leads to {1}",
       quote(location), quote(file.native()));
   return file;
 }
@@ -63,7 +63,7 @@ MappedBytes ExternalData::map(const onnx::TensorProto &proto, uint64_t size) {
       location = value;
     else if (key == "offset" || key == "length")
       builder.require(
-          !value.getAsInteger(10, key == "offset" ? offset : length), {},
+          !value.getAsInteger(10, key == "offset" ? offset : length), Code::BadFile,
           "the {0} of external data must be a size, but is {1}", key,
           quote(value));
   }

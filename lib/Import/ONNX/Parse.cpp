@@ -37,9 +37,7 @@ static std::optional<std::string> parseText(const std::string &text,
 
 static ModelProto parseText(TensorBuilder &builder, FileView file) {
   if (nestsTooDeeply(file.bytes, "#"))
-    failAsBadFile(builder, file, FileKind::Text,
-                  "nests past the limit of " + Twine(kMaxFileNesting) +
-                      " levels");
+    failAsTooDeep(builder, file);
   ModelProto proto;
   if (std::optional<std::string> problem = parseText(file.text().str(), proto))
     failAsBadFile(builder, file, FileKind::Text,

@@ -79,7 +79,7 @@ Checkpoint::Checkpoint(TensorBuilder &builder, std::string path)
     : builder(builder), prefix(std::move(path)) {
   std::string name = prefix + ".index";
   builder.require(llvm::sys::fs::exists(name) || !llvm::sys::fs::exists(prefix),
-                  {},
+                  Code::BadFile,
                   "{0} has the single-file format from before TensorFlow 0.12; "
                   "save it again, or freeze the graph",
                   quote(prefix));
@@ -92,13 +92,13 @@ Checkpoint::Checkpoint(TensorBuilder &builder, std::string path)
                       "); " + kCopyAgain);
   builder.require(index.contains("") && header.ParseFromString(index[""]) &&
                       !header.big_endian(),
-                  {}, "{0} is no index of little-endian variables",
+                  Code::BadFile, "{0} is no index of little-endian variables",
                   quote(name));
 }
 
 proto::BundleEntry Checkpoint::getEntry(StringRef key, StringRef name) {
   proto::BundleEntry entry;
-  builder.require(index.contains(key) && entry.ParseFromString(index[key]), {},
+  builder.require(index.contains(key) && entry.ParseFromString(index[key]), Code::BadFile,
                   "{0} lacks the variable {1}; give its value with --bind",
                   quote(prefix + ".index"), quote(name));
   return entry;
@@ -127,7 +127,7 @@ Tensor Checkpoint::readEntry(const proto::BundleEntry &entry, StringRef name) {
   RankedTensorType type = builder.makeType(
       readShape(entry.shape()), getElementType(builder, entry.dtype()));
   builder.require(
-      computeChecksum(bytes) == entry.crc32c(), {},
+      computeChecksum(bytes) == entry.crc32c(), Code::BadFile,
       "the shard {0} is damaged: the variable {1} fails its checksum",
       quote(path), quote(name));
   return builder.constant(type, name, bytes, shard);
@@ -162,7 +162,7 @@ Tensor Checkpoint::joinSlices(StringRef name,
     return readEntry(getEntry(getSliceKey(name, *slices[0]), name), name);
   std::map<int64_t, SmallVector<const proto::TensorSlice *>> layers;
   for (const proto::TensorSlice *slice : slices) {
-    builder.require(axis < std::min<int>(slice->extent_size(), kMaxRank), {},
+    builder.require(axis < std::min<int>(slice->extent_size(), kMaxRank), Code::BadFile,
                     "the slices of the variable {0} overlap", quote(name));
     layers[slice->extent(axis).start()].push_back(slice);
   }
@@ -180,7 +180,7 @@ Tensor Checkpoint::read(StringRef key) {
                             llvm::to_vector_of<const proto::TensorSlice *>(
                                 llvm::make_pointer_range(entry.slices())),
                             0);
-  builder.require(whole.shape() == readShape(entry.shape()), {},
+  builder.require(whole.shape() == readShape(entry.shape()), Code::BadFile,
                   "the slices of the variable {0} do not cover it", quote(key));
   return whole;
 }

@@ -143,7 +143,7 @@ static std::vector<std::string> listFolder(StringRef folder) {
               mapFile(builder, path, "the file")->getBuffer(), FileKind::ONNX))
         hint = quote(path) + " " + *other;
   }
-  builder.fail({},
+  builder.fail(Code::BadFile,
                "the folder {0} holds no saved_model.pb, model.json or "
                "checkpoint with a .meta file; {1}",
                quote(folder), hint);
@@ -169,7 +169,7 @@ static std::string findCheckpoint(TensorBuilder &builder, StringRef folder) {
       prefixes.push_back(path.str());
   if (prefixes.empty())
     failAsNoModel(builder, folder);
-  builder.require(prefixes.size() == 1, {},
+  builder.require(prefixes.size() == 1, Code::BadFile,
                   "the folder {0} holds {1} checkpoints; name the .meta file "
                   "of one",
                   quote(folder), prefixes.size());

@@ -77,7 +77,7 @@ public:
   void
   addNodes(Body &body,
            const google::protobuf::RepeatedPtrField<proto::NodeDef> &defs) {
-    builder.require(graph.nodes.size() + defs.size() <= kMaxNodes, {},
+    builder.require(graph.nodes.size() + defs.size() <= kMaxNodes, Code::Limit,
                     "with its calls inlined, the graph has over {0} nodes",
                     kMaxNodes);
     SmallVector<GraphNode *> added;

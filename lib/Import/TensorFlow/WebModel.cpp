@@ -27,7 +27,7 @@ static std::string readShards(TensorBuilder &builder, StringRef folder,
     builder.require(
         !relative.empty() && llvm::sys::path::is_relative(relative) &&
             *llvm::sys::path::begin(relative) != "..",
-        {}, "the shard {0} must lie inside the model's folder", quote(name));
+        Code::BadFile, "the shard {0} must lie inside the model's folder", quote(name));
     llvm::sys::path::append(path, relative);
     bytes += mapWeights(builder, path, "the shard")->getBuffer();
   }
@@ -52,12 +52,12 @@ static StringRef takeWeight(TensorBuilder &builder, const Weight &weight,
       size += 4 + uint64_t(endian::read32le(rest.data() + size));
     size += count > 0 ? 4 : 0;
   } else {
-    builder.require(widths.contains(stored), {},
+    builder.require(widths.contains(stored), Code::BadFile,
                     "the weight {0} has the unknown type {1}",
                     quote(weight.name()), quote(stored));
     size = llvm::SaturatingMultiply(count, widths.lookup(stored));
   }
-  builder.require(size <= rest.size(), {},
+  builder.require(size <= rest.size(), Code::BadFile,
                   "the weight {0} takes {1} bytes, but its shards have only "
                   "{2} left; one is empty or cut short, so {3}",
                   quote(weight.name()), size, rest.size(), kCopyAgain);
@@ -150,7 +150,7 @@ static void fillConstants(TensorBuilder &builder, StringRef folder,
     bare.set_dtype(tensor->dtype());
     if (tensor->has_tensor_shape())
       *bare.mutable_tensor_shape() = tensor->tensor_shape();
-    builder.require(bare.ByteSizeLong() != tensor->ByteSizeLong(), {},
+    builder.require(bare.ByteSizeLong() != tensor->ByteSizeLong(), Code::BadFile,
                     "weightsManifest lacks the weight {0}", quote(name));
   }
 }
@@ -168,7 +168,7 @@ ModelFiles readWebModel(TensorBuilder &builder, StringRef path) {
     failAsBadFile(builder, file, FileKind::Text,
                   "is no TF.js model, or is cut short: " +
                       quote(std::string(status.message())));
-  builder.require(!model.model_topology().node().empty(), {},
+  builder.require(!model.model_topology().node().empty(), Code::BadFile,
                   "{0} is no TF.js graph model; convert a layers model with "
                   "--output_format=tfjs_graph_model",
                   quote(path));

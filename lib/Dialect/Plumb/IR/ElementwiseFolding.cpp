@@ -4,6 +4,7 @@
 // folded result equals the one that a run would give. The others are left for
 // generated code.
 
+#include "ExtentSize.h"
 #include "OpSupport.h"
 
 #include "mlir/IR/Matchers.h"
@@ -190,7 +191,9 @@ static APFloat getFloat(Attribute element) {
 static Attribute apply(Operator op, Type type, Attribute lhs, Attribute rhs) {
   if (eitherIsOpen(lhs, rhs)) {
     auto result = apply(op, *getElementExtent(lhs), *getElementExtent(rhs));
-    return result ? getElement(type, *result) : Attribute();
+    return result && isWithin(*result, kMaxFoldedExtentSize)
+               ? getElement(type, *result)
+               : Attribute();
   }
   if (isa<FloatType>(type)) {
     auto result = apply(op, getFloat(lhs), getFloat(rhs));

@@ -1,5 +1,6 @@
 // The syntax of `#plumb.extents`, and its use as a tensor's encoding.
 
+#include "ExtentSize.h"
 #include "OpSupport.h"
 
 #include "mlir/IR/DialectImplementation.h"
@@ -14,13 +15,15 @@ static ParseResult parseList(AsmParser &parser, AsmParser::Delimiter delimiter,
       delimiter, [&] { return parseExtent(parser, extents.emplace_back()); });
 }
 
-static ParseResult parseFactor(AsmParser &parser, Extent &result) {
-  if (succeeded(parser.parseOptionalMinus())) {
-    if (parseFactor(parser, result))
-      return failure();
-    result = -result;
+static ParseResult requireFit(AsmParser &parser, bool fits) {
+  if (fits)
     return success();
-  }
+  return parser.emitError(parser.getCurrentLocation())
+         << "the extent is past the limit of " << kMaxExtentSize
+         << " symbols and operations";
+}
+
+static ParseResult parseUnsigned(AsmParser &parser, Extent &result) {
   if (succeeded(parser.parseOptionalLParen()))
     return failure(parseExtent(parser, result) || parser.parseRParen());
 
@@ -57,6 +60,16 @@ static ParseResult parseFactor(AsmParser &parser, Extent &result) {
   return success();
 }
 
+static ParseResult parseFactor(AsmParser &parser, Extent &result) {
+  int64_t sign = 1;
+  while (succeeded(parser.parseOptionalMinus()))
+    sign = -sign;
+  if (parseUnsigned(parser, result))
+    return failure();
+  result *= sign;
+  return success();
+}
+
 static ParseResult parseProduct(AsmParser &parser, Extent &result) {
   if (parseFactor(parser, result))
     return failure();
@@ -65,9 +78,14 @@ static ParseResult parseProduct(AsmParser &parser, Extent &result) {
     if (!divide && failed(parser.parseOptionalStar()))
       return success();
     Extent rhs;
-    if (parseFactor(parser, rhs))
+    if (parseFactor(parser, rhs) ||
+        requireFit(parser,
+                   std::ssize(result.getTerms()) * std::ssize(rhs.getTerms()) <=
+                       kMaxExtentSize))
       return failure();
     result = divide ? floorDiv(result, rhs) : result * rhs;
+    if (requireFit(parser, isWithin(result, kMaxExtentSize)))
+      return failure();
   }
 }
 
@@ -82,6 +100,8 @@ ParseResult plumb::parseExtent(AsmParser &parser, Extent &result) {
     if (parseProduct(parser, rhs))
       return failure();
     result += subtract ? -rhs : rhs;
+    if (requireFit(parser, isWithin(result, kMaxExtentSize)))
+      return failure();
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "plumb/Dialect/Plumb/IR/Rule.h"
 
+#include "ExtentSize.h"
 #include "plumb/Dialect/Plumb/IR/PlumbOps.h"
 #include "plumb/Dialect/Plumb/IR/Trace.h"
 
@@ -99,7 +100,11 @@ RankedTensorType Rule::makeType(ArrayRef<Extent> shape, Type element) {
   // Empty axes do not excuse the others: their product is a stride.
   Extent count = 1;
   for (const Extent &extent : shape) {
-    if (!require(Condition::atLeast(extent, 0), {},
+    if (!require(isWithin(extent, kMaxExtentSize), Code::Limit,
+                 "an open extent may have {0} symbols and operations, but one "
+                 "has more; fix the inputs' extents with --input-shape",
+                 kMaxExtentSize) ||
+        !require(Condition::atLeast(extent, 0), {},
                  "an extent cannot be negative, but one is {0}", extent))
       return {};
     count *= std::max<int64_t>(extent.getRange().low, 1);
