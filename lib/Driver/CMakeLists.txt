@@ -12,6 +12,7 @@ plumb_add_library(PlumbRegistration Registration.cpp
 plumb_add_library(PlumbDriver
   Package.cpp
   Pipeline.cpp
+  Scratch.cpp
   LINK
   PlumbRegistration
   PlumbRuntime

@@ -4,6 +4,7 @@
 
 #include "Compilation.h"
 #include "Package.h"
+#include "Scratch.h"
 #include "plumb/Dialect/Exec/Transforms/Passes.h"
 #include "plumb/Dialect/Plumb/IR/PlumbOps.h"
 #include "plumb/Runtime/File.h"
@@ -62,9 +63,7 @@ static CompiledModel generateCode(Compilation &compilation, CodeFormat format) {
 runtime::Artifact plumb::compile(const std::string &path,
                                  const CompileOptions &options) {
   Compilation compilation(path, options);
-  CompiledModel model = generateCode(compilation, CodeFormat::Image);
-  return {std::move(model.metadata), runtime::asBytes(model.code),
-          model.weights.gather()};
+  return makeArtifact(generateCode(compilation, CodeFormat::Image));
 }
 
 /// The IR is printed to memory first, since no exception may cross MLIR.

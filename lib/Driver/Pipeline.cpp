@@ -3,6 +3,7 @@
 #include "plumb/Driver/Pipeline.h"
 
 #include "Package.h"
+#include "Scratch.h"
 #include "plumb/Conversion/LinalgToExec/Passes.h"
 #include "plumb/Conversion/PlumbToLinalg/Passes.h"
 #include "plumb/Dialect/Exec/IR/ExecOps.h"
@@ -61,14 +62,33 @@ static FailureOr<CompiledModel> emit(ModuleOp module, const Target &target,
   return model;
 }
 
-static TypedAttr makeResource(ShapedType type, runtime::Tensor tensor) {
-  auto storage = std::make_unique<runtime::Tensor>(std::move(tensor));
-  StringRef bytes = runtime::asText(storage->view().bytes());
-  AsmResourceBlob blob(
-      ArrayRef(bytes.data(), bytes.size()), PLUMB_BUFFER_ALIGNMENT,
-      [owned = std::move(storage)](void *, size_t, size_t) {},
-      /*dataIsMutable=*/false);
-  return DenseResourceElementsAttr::get(type, "evaluated", std::move(blob));
+/// Runs `model`, whose results have these static `types`, into resources.
+static SmallVector<TypedAttr>
+runToResources(const runtime::Model &model,
+               ArrayRef<runtime::TensorView> inputs, ArrayRef<Type> types) {
+  auto countBytes = [](Type type) -> size_t {
+    return cast<ShapedType>(type).getNumElements() *
+           exec::getStorageBytes(cast<ShapedType>(type).getElementType());
+  };
+  SmallVector<size_t> offsets = {0};
+  for (Type type : types)
+    offsets.push_back(llvm::alignTo(offsets.back() + countBytes(type),
+                                    PLUMB_BUFFER_ALIGNMENT));
+  std::shared_ptr<std::byte> block = allocateWeights(offsets.back());
+  std::vector<runtime::ResultBuffer> results;
+  for (auto [type, offset] : llvm::zip(types, offsets))
+    results.push_back({block.get() + offset, countBytes(type)});
+  model.run(inputs, results);
+
+  SmallVector<TypedAttr> values;
+  for (auto [type, result] : llvm::zip_equal(types, results))
+    values.push_back(DenseResourceElementsAttr::get(
+        cast<ShapedType>(type), "evaluated",
+        AsmResourceBlob(
+            ArrayRef(static_cast<char *>(result.data), result.capacity),
+            PLUMB_BUFFER_ALIGNMENT, [block](void *, size_t, size_t) {},
+            /*dataIsMutable=*/false)));
+  return values;
 }
 
 /// Compiles a model for this machine, and runs it.
@@ -84,9 +104,7 @@ evaluate(ModuleOp module, ArrayRef<DenseResourceElementsAttr> inputs) {
   if (failed(compiled))
     return failure();
 
-  runtime::Model model(runtime::Artifact(compiled->metadata,
-                                         runtime::asBytes(compiled->code),
-                                         compiled->weights.gather()));
+  runtime::Model model(makeArtifact(*compiled));
   std::vector<runtime::TensorView> views;
   for (DenseResourceElementsAttr input : inputs) {
     views.push_back({model.signature().inputs[views.size()].type,
@@ -95,11 +113,7 @@ evaluate(ModuleOp module, ArrayRef<DenseResourceElementsAttr> inputs) {
       return emitError(module.getLoc(), "a resource does not hold a ")
              << input.getType();
   }
-  std::vector<runtime::Tensor> results = model.run(views);
-  SmallVector<TypedAttr> values;
-  for (auto [type, result] : llvm::zip_equal(types, results))
-    values.push_back(makeResource(cast<ShapedType>(type), std::move(result)));
-  return values;
+  return runToResources(model, views, types);
 }
 
 LogicalResult plumb::lowerTo(ModuleOp module, Phase phase,

@@ -258,14 +258,22 @@ Tensor tile(Tensor x, ArrayRef<Extent> repeats) {
   x.builder().require(std::ssize(repeats) == x.rank(), rankOf(x),
                       "expected {0} repeats, but found {1}", x.rank(),
                       repeats.size());
-  for (int64_t axis : llvm::seq(x.rank())) {
-    Extent size = x.extent(axis);
-    Tensor once = unsqueeze(x, axis);
-    Shape shape = once.shape();
-    shape[axis] = repeats[axis];
-    x = reshapeAxes(broadcastTo(once, shape), axis, 2, repeats[axis] * size);
+  // One broadcast takes all the axes that the rank has room for, so that a size
+  // which is too large is refused before a part of it is computed.
+  Shape once, copies, result, left(repeats);
+  int64_t room = std::max<int64_t>(kMaxRank - x.rank(), 1);
+  for (auto [size, count] : llvm::zip(x.shape(), left)) {
+    result.push_back(size);
+    if (count != 1 && room-- > 0) {
+      once.push_back(1);
+      copies.push_back(std::exchange(count, 1));
+      result.back() *= copies.back();
+    }
+    once.push_back(size);
+    copies.push_back(size);
   }
-  return x;
+  x = reshape(broadcastTo(reshape(x, once), copies), result);
+  return room < 0 ? tile(x, left) : x;
 }
 
 Tensor pad(Tensor x, ArrayRef<Extent> low, ArrayRef<Extent> high, PadMode mode,

@@ -211,8 +211,14 @@ Invocation::call(PlumbEntry entry, const void *weights,
 
   int32_t status =
       entry(this, weights, workspace.inputs.data(), workspace.results.data());
-  if (allocationError)
-    std::rethrow_exception(allocationError);
+  try {
+    if (allocationError)
+      std::rethrow_exception(allocationError);
+  } catch (const Error &error) {
+    if (error.kind() != ErrorKind::Input)
+      throw;
+    return failed ? concat(failure, ": ", error.what()) : error.what();
+  }
   if (failed)
     return failure;
   if (status != 0)

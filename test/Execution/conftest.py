@@ -66,6 +66,7 @@ def run_tool(name, *arguments):
 
 def pytest_addoption(parser):
     parser.addoption("--thorough", action="store_true", help="run many more cases")
+    parser.addoption("--graphs", metavar="FIRST:END", help="seeds of random graphs")
 
 
 def pytest_configure(config):

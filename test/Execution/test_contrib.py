@@ -174,5 +174,5 @@ def test_lengths_beyond_the_cache(compile_graphs):
     artifact, feeds = compile_graphs(grouped(1, 1, 5, [6], name="step")[0])
     lengths = list(feeds)[-2]
     for length in (6, -1, 2**31 - 1):
-        with pytest.raises(plumb.Error, match="step.*seqlens_k"):
+        with pytest.raises(plumb.Error, match=r"step.*seqlens_k"):
             plumb.load(artifact).run(feeds | {lengths: i32([length])})

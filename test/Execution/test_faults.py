@@ -3,7 +3,7 @@
 import numpy as np
 import plumb
 import pytest
-from graphs import Leaf, data, given, i32, i64, op
+from graphs import Leaf, data, given, i8, i32, i64, op, u8
 
 
 def expect_fault(artifact, feeds, changes, message):
@@ -55,3 +55,90 @@ def test_sequence_length_out_of_range(compile_graphs):
     artifact, feeds = compile_graphs(rnn)
     for length in (-1, 4):
         expect_fault(artifact, feeds, {2: i32([1, length])}, "rnn.*length")
+
+
+def expect_faults(compile_graphs, *cases):
+    """Each case is a graph with a node named `bad`, an input, and values for it."""
+    for number, (graph, _, _) in enumerate(cases):
+        node = graph if graph.attributes.get("name") else graph.operands[0]
+        node.attributes["name"] = f"bad{number}"
+    artifact, feeds = compile_graphs(*(graph for graph, _, _ in cases))
+    positions = {id(array): at for at, array in enumerate(feeds.values())}
+    for number, (_, leaf, all_values) in enumerate(cases):
+        for values in all_values:
+            changes = {positions[id(leaf.array)]: np.array(values, leaf.array.dtype)}
+            expect_fault(artifact, feeds, changes, f"'bad{number}'")
+
+
+def faulty(kind, *operands, values, at=-1, total=False, **attributes):
+    """A case whose operand `at` takes `values`. A `total` hides the result's size."""
+    graph = getattr(op, kind)(*operands, name="bad", **attributes)
+    return op.ReduceSum(graph, keepdims=0) if total else graph, operands[at], values
+
+
+def fixed(values, dtype=i64):
+    array = np.array(values, dtype)
+    return Leaf(array, list(array.shape))
+
+
+@pytest.mark.host_only
+def test_each_kind_of_index(compile_graphs):
+    x, far = data("3? 2"), [3, -4, 2**63 - 1, -(2**63)]
+    scores = data("1? 3")
+    expect_faults(
+        compile_graphs,
+        faulty("GatherElements", x, fixed([[0, 1]]), values=[[[0, i]] for i in far]),
+        faulty("GatherND", x, fixed([[2, 1]]), values=[[[0, 2]], [[3, -2]], [[-4, 1]]]),
+        faulty("Gather", x, fixed(1, i32), values=[3, -(2**31)], total=True),
+        faulty("NegativeLogLikelihoodLoss", scores, fixed([1]), values=[[3], [-4]]),
+    )
+
+
+@pytest.mark.host_only
+def test_each_kind_of_division(compile_graphs):
+    expect_faults(
+        compile_graphs,
+        faulty("Mod", given([7, 8], i64), given([2, 3], i64), values=[[1, 0]]),
+        faulty("Mod", given([7, 8], i8), given([2, 3], i8), values=[[0, 1]], fmod=1),
+        faulty("Div", u8([7, 8]), fixed(1, u8), values=[0]),
+    )
+
+
+@pytest.mark.parametrize("dtype", [i8, i32, i64])
+@pytest.mark.host_only
+def test_the_quotient_that_overflows_wraps(compile_graphs, dtype):
+    least = np.iinfo(dtype).min
+    a, b = given([least] * 19, dtype), given([-1] * 19, dtype)
+    graphs = op.Div(a, b), op.Div(a, dtype(-1)), op.Mod(a, b), op.Mod(a, b, fmod=1)
+    artifact, feeds = compile_graphs(*graphs)
+    results = plumb.load(artifact).run(feeds).values()
+    assert [set(each) for each in results] == [{least}, {least}, {0}, {0}]
+
+
+@pytest.mark.host_only
+def test_sizes_from_data(compile_graphs):
+    x, image = data("2? 3"), data("1 1 2? 3")
+    # The product of the last pair is 2^65 + 6, which wraps around to 6.
+    absurd = [[-2, 3], [2**62, 1], [2**40, 2**40], [467443687, 78926059274]]
+    too_large = [2**38, 3]
+    expect_faults(
+        compile_graphs,
+        faulty("Reshape", x, fixed([3, 2]), values=[*absurd, [4, -1]], total=True),
+        faulty("Expand", data("1 1"), fixed([2, 3]), values=absurd, total=True),
+        faulty("Expand", data("1 3"), fixed([2, 3]), values=[too_large]),
+        faulty("ConstantOfShape", fixed([2, 3]), values=[*absurd, too_large]),
+        faulty("Tile", x, fixed([2, 3]), values=absurd, total=True),
+        faulty("Pad", x, fixed([0] * 4), values=[[-3, 0, 0, 0], [2**40] * 4]),
+        faulty("Pad", x, fixed([0] * 4), values=[[0, 2**62, 0, 2**62]], mode="edge"),
+        faulty(
+            "Resize",
+            image,
+            None,
+            None,
+            fixed([1, 1, 4, 4]),
+            values=[[1, 1, *sizes] for sizes in absurd],
+            total=True,
+        ),
+        faulty("OneHot", [0, 1], fixed(3), [0.0, 1.0], at=1, values=[-1, 2**62]),
+        faulty("Split", x, fixed([2]), values=[[3], [-1]]),
+    )

@@ -38,7 +38,8 @@ typedef struct PlumbHost PlumbHost;
 struct PlumbHost {
   /* Gives a heap block, or, at most once each in a run, the arena or the
    * storage of result number `slot`. Never returns null for success, even for 0
-   * bytes. After null, the entry point returns nonzero at once. */
+   * bytes. After null, the entry point may name the node with `fail`, and then
+   * returns nonzero. */
   void *(*allocate)(PlumbHost *host, int64_t slot, int64_t bytes);
 
   /* Runs `task` over the tiles [0, count) and returns when all are done.

@@ -5,6 +5,7 @@
 
 #include "SerialLoops.h"
 #include "plumb/Dialect/Exec/IR/ExecOps.h"
+#include "plumb/Support/Source.h"
 
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
@@ -180,8 +181,12 @@ void HostLowering::failUnless(Value condition, StringRef message) {
 Value HostLowering::allocate(int64_t slot, Value bytes) {
   Value memory =
       callHost(Allocate, pointer, {constant(slot), toInteger(bytes)});
+  SmallVector<SourceNode, 1> nodes = getSourceNodes(builder.getLoc());
   failUnless(LLVM::ICmpOp::create(builder, LLVM::ICmpPredicate::ne, memory,
-                                  LLVM::ZeroOp::create(builder, pointer)));
+                                  LLVM::ZeroOp::create(builder, pointer)),
+             slot == kArenaSlot || nodes.empty()
+                 ? ""
+                 : nodes.front().str() + ": no room for the result");
   return memory;
 }
 

@@ -152,6 +152,30 @@ void Lowering::check(const Requirement &requirement) {
         requirement.message);
 }
 
+void Lowering::checkCount(ArrayRef<Extent> shape) {
+  // Empty axes do not excuse the others: their product is a stride.
+  Shape factors(shape);
+  llvm::erase(factors, 0);
+  Extent count = product(factors);
+  if (count.isConstant() || llvm::any_of(scopes, [&](const Scope &scope) {
+        return scope.knownCounts.contains(count);
+      }))
+    return;
+  scopes.back().knownCounts.insert(count);
+  auto number = [&](double value) -> Value {
+    return arith::ConstantOp::create(*this, getF64FloatAttr(value));
+  };
+  Value total = number(1);
+  for (const Extent &extent : factors) {
+    Value factor = make<arith::IndexCastOp>(getI64Type(), size(max(extent, 1)));
+    total =
+        make<arith::MulFOp>(total, make<arith::SIToFPOp>(getF64Type(), factor));
+  }
+  check(make<arith::CmpFOp>(arith::CmpFPredicate::OLE, total,
+                            number(kMaxElements)),
+        "a tensor may have 2^40 elements, but this one would have more");
+}
+
 void Lowering::checkElements(Value original, const Twine &message,
                              function_ref<Value(Value)> isFault) {
   Access input = whole(get(original));

@@ -88,6 +88,9 @@ public:
 
   void check(mlir::Value holds, const llvm::Twine &message);
   void check(const Requirement &requirement);
+  /// Holds an open shape to the limit on elements, so that no product of its
+  /// extents can wrap around.
+  void checkCount(llvm::ArrayRef<Extent> shape);
   /// Fails the run if `isFault` holds for any element.
   void checkElements(mlir::Value original, const llvm::Twine &message,
                      llvm::function_ref<mlir::Value(mlir::Value)> isFault);
@@ -155,7 +158,7 @@ private:
   struct Scope {
     mlir::Block *block;
     std::map<Extent, mlir::Value, Extent::Less> extents;
-    std::set<Extent, Extent::Less> knownZero, knownNotNegative;
+    std::set<Extent, Extent::Less> knownZero, knownNotNegative, knownCounts;
   };
 
   mlir::OpBuilder appendTo(mlir::Block *block) const;

@@ -119,10 +119,19 @@ static void keep(Lowering &l, Operation *op) {
   l.clone(*op, l.getMapping());
 }
 
+/// Whether a size that `op` is told may give it any number of elements.
+static bool mayOutgrowOperands(Operation *op) {
+  return isa<BroadcastOp, PadOp, ReshapeOp, ResizeOp>(op) &&
+         product(getShape(op->getResult(0))) !=
+             product(getShape(op->getOperand(0)));
+}
+
 void plumb::lowering::lowerOperation(Lowering &l, Operation *op) {
   if (isa<ConstantOp, ExtentsOp>(op))
     return;
   l.setLoc(op->getLoc());
+  if (mayOutgrowOperands(op))
+    l.checkCount(getShape(op->getResult(0)));
   for (const Requirement &requirement : getOpenRequirements(op))
     l.check(requirement);
   TypeSwitch<Operation *>(op)

@@ -6,6 +6,7 @@
 #include "plumb/Dialect/Exec/Analysis/Indexing.h"
 #include "plumb/Dialect/Exec/Analysis/Roles.h"
 #include "plumb/Dialect/Exec/IR/ExecOps.h"
+#include "plumb/Support/Source.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -102,10 +103,13 @@ void Planner::checkSize(Value tensor) {
     bytes = builder.createOrFold<arith::MulFOp>(
         bytes, builder.createOrFold<arith::SIToFPOp>(bytes.getType(), size));
   }
-  cf::AssertOp::create(builder,
-                       arith::CmpFOp::create(builder, arith::CmpFPredicate::OLT,
-                                             bytes, constant(kMaxBytes)),
-                       "out of memory: a tensor would have over 2^50 bytes");
+  SmallVector<SourceNode, 1> nodes = getSourceNodes(tensor.getLoc());
+  cf::AssertOp::create(
+      builder,
+      arith::CmpFOp::create(builder, arith::CmpFPredicate::OLT, bytes,
+                            constant(kMaxBytes)),
+      (nodes.empty() ? "" : nodes.front().str() + ": ") +
+          "out of memory: a tensor would have over 2^50 bytes");
 }
 
 /// Moves the scalar ops that wait for no kernel to the front, so that the
@@ -202,10 +206,11 @@ void Planner::placeTensors() {
     checkSize(tensor);
     Value bytes = build(countBytes(tensor));
     if (isResult)
-      buffers[tensor] =
-          ResultOp::create(builder, bufferType, results[tensor], bytes);
+      buffers[tensor] = ResultOp::create(builder, op->getLoc(), bufferType,
+                                         results[tensor], bytes);
     else
-      buffers[tensor] = HeapOp::create(builder, bufferType, bytes);
+      buffers[tensor] =
+          HeapOp::create(builder, op->getLoc(), bufferType, bytes);
   }
   if (lastScalar)
     builder.setInsertionPointAfter(lastScalar);
