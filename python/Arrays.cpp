@@ -8,15 +8,46 @@
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
 
+#include <algorithm>
+#include <variant>
+
 namespace nb = nanobind;
 using namespace plumb;
 using runtime::ElementType;
 
-/// Indexed by ElementType.
-static constexpr int kTypeNumbers[runtime::numElementTypes] = {
-    NPY_BOOL,   NPY_INT8,    NPY_INT16,  NPY_INT32,  NPY_INT64,
-    NPY_UINT8,  NPY_UINT16,  NPY_UINT32, NPY_UINT64, NPY_FLOAT16,
-    NPY_NOTYPE, NPY_FLOAT32, NPY_FLOAT64};
+/// Indexed by ElementType. NumPy has no number for the types of ml_dtypes.
+static constexpr std::variant<int, std::string_view>
+    kDTypes[runtime::numElementTypes] = {NPY_BOOL,
+                                         NPY_INT8,
+                                         NPY_INT16,
+                                         NPY_INT32,
+                                         NPY_INT64,
+                                         NPY_UINT8,
+                                         NPY_UINT16,
+                                         NPY_UINT32,
+                                         NPY_UINT64,
+                                         NPY_FLOAT16,
+                                         "bfloat16",
+                                         NPY_FLOAT32,
+                                         NPY_FLOAT64,
+                                         "float8_e4m3fn",
+                                         "float8_e4m3fnuz",
+                                         "float8_e5m2",
+                                         "float8_e5m2fnuz",
+                                         "float8_e8m0fnu",
+                                         "float4_e2m1fn",
+                                         "int4",
+                                         "uint4",
+                                         "int2",
+                                         "uint2"};
+
+static std::optional<ElementType>
+findType(std::variant<int, std::string_view> dtype) {
+  const auto *found = std::ranges::find(kDTypes, dtype);
+  if (found == std::end(kDTypes))
+    return std::nullopt;
+  return static_cast<ElementType>(found - kDTypes);
+}
 
 template <typename Object>
 static nb::object take(Object *newReference) {
@@ -31,10 +62,12 @@ void python::importNumPy() {
 }
 
 nb::object python::getDType(ElementType type) {
-  if (type != ElementType::BF16)
-    return take(PyArray_DescrFromType(kTypeNumbers[static_cast<int>(type)]));
+  const auto &dtype = kDTypes[static_cast<int>(type)];
+  if (const int *number = std::get_if<int>(&dtype))
+    return take(PyArray_DescrFromType(*number));
   return nb::module_::import_("numpy").attr("dtype")(
-      nb::module_::import_("ml_dtypes").attr("bfloat16"));
+      nb::module_::import_("ml_dtypes")
+          .attr(std::string(std::get<std::string_view>(dtype)).c_str()));
 }
 
 static ElementType getElementType(PyArrayObject *array, std::string_view name) {
@@ -42,12 +75,11 @@ static ElementType getElementType(PyArrayObject *array, std::string_view name) {
   // `long long` is 64 bits under another number.
   if (number == NPY_LONGLONG || number == NPY_ULONGLONG)
     number = number == NPY_LONGLONG ? NPY_INT64 : NPY_UINT64;
-  for (int type = 0; type < runtime::numElementTypes; ++type)
-    if (kTypeNumbers[type] == number)
-      return static_cast<ElementType>(type);
+  if (std::optional<ElementType> type = findType(number))
+    return *type;
   nb::str dtype(nb::handle(reinterpret_cast<PyObject *>(PyArray_DESCR(array))));
-  if (dtype.c_str() == std::string_view("bfloat16"))
-    return ElementType::BF16;
+  if (std::optional<ElementType> type = findType(dtype.c_str()))
+    return *type;
   throw runtime::Error::input("input '", name, "' has the dtype ",
                               dtype.c_str(), ", which no model takes");
 }

@@ -17,8 +17,10 @@ static runtime::ElementType getElementType(Type element, bool isUnsigned) {
   std::string name;
   llvm::raw_string_ostream(name) << element;
   if (isUnsigned && element.isInteger())
-    name.front() = 'u';
-  return *runtime::parseElementType(name);
+    name = "u" + std::to_string(element.getIntOrFloatBitWidth());
+  // Only a `plumb.element` that was written by hand can be unknown.
+  return runtime::parseElementType(StringRef(name).lower())
+      .value_or(runtime::ElementType::I8);
 }
 
 /// Tensors without a name are called `unnamed` and their position.
@@ -29,9 +31,13 @@ static std::vector<runtime::TensorSpec> describeTensors(Attribute list,
     auto type =
         cast<ShapedType>(entry.getAs<TypeAttr>(exec::kTypeAttr).getValue());
     auto name = entry.getAs<StringAttr>(kNameAttr);
+    Type element = type.getElementType();
+    if (auto narrow = entry.getAs<TypeAttr>(kElementAttr);
+        narrow && element.isInteger(8))
+      element = narrow.getValue();
     runtime::TensorSpec spec{
         name ? name.str() : (unnamed + Twine(specs.size())).str(),
-        getElementType(type.getElementType(), entry.contains(kUnsignedAttr))};
+        getElementType(element, entry.contains(kUnsignedAttr))};
     if (auto container = entry.getAs<StringAttr>(kContainerAttr))
       spec.container = container.str();
     auto texts = entry.getAs<ArrayAttr>(kDimsAttr);

@@ -8,6 +8,7 @@ plumb_add_library(PlumbImport
   ModelBuilder.cpp
   Movement.cpp
   Options.cpp
+  Quantization.cpp
   Recovery.cpp
   Reduction.cpp
   Repairs.cpp

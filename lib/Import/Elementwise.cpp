@@ -169,7 +169,7 @@ Tensor cast(Tensor x, Type element) {
 }
 
 Tensor widen(Tensor x) {
-  bool narrow = x.element().isF16() || x.element().isBF16();
+  bool narrow = x.isFloat() && x.element().getIntOrFloatBitWidth() < 32;
   return narrow ? cast(x, x.builder().ops.getF32Type()) : x;
 }
 

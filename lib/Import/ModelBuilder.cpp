@@ -171,7 +171,8 @@ static std::optional<uint64_t> encode(const llvm::json::Value &value,
   unsigned width = element.getIntOrFloatBitWidth();
   if (auto type = dyn_cast<FloatType>(element)) {
     std::optional<double> number = value.getAsNumber();
-    if (!number)
+    if (!number || (*number < 0 &&
+                    !APFloat::semanticsHasSignedRepr(type.getFloatSemantics())))
       return std::nullopt;
     return FloatAttr::get(type, *number)
         .getValue()

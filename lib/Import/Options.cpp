@@ -41,7 +41,17 @@ static const ElementName *findElement(StringRef name) {
       {"uint8", "u8", getInteger<8, IntegerType::Unsigned>},
       {"uint16", "u16", getInteger<16, IntegerType::Unsigned>},
       {"uint32", "u32", getInteger<32, IntegerType::Unsigned>},
-      {"uint64", "u64", getInteger<64, IntegerType::Unsigned>}};
+      {"uint64", "u64", getInteger<64, IntegerType::Unsigned>},
+      {"float8_e4m3fn", "f8e4m3fn", getFloat<Float8E4M3FNType>},
+      {"float8_e4m3fnuz", "f8e4m3fnuz", getFloat<Float8E4M3FNUZType>},
+      {"float8_e5m2", "f8e5m2", getFloat<Float8E5M2Type>},
+      {"float8_e5m2fnuz", "f8e5m2fnuz", getFloat<Float8E5M2FNUZType>},
+      {"float8_e8m0fnu", "f8e8m0fnu", getFloat<Float8E8M0FNUType>},
+      {"float4_e2m1fn", "f4e2m1fn", getFloat<Float4E2M1FNType>},
+      {"int4", "i4", getInteger<4>},
+      {"uint4", "u4", getInteger<4, IntegerType::Unsigned>},
+      {"int2", "i2", getInteger<2>},
+      {"uint2", "u2", getInteger<2, IntegerType::Unsigned>}};
   std::string brief =
       name.starts_with("ui") ? "u" + name.drop_front(2).str() : name.str();
   for (const ElementName &element : kNames)

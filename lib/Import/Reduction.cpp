@@ -117,7 +117,7 @@ Tensor matmul(Tensor lhs, Tensor rhs) {
   bool shared = product(rightBatch) == 1;
   lhs = batched(lhs);
   rhs = shared ? reshape(rhs, ArrayRef(right).take_back(2)) : batched(rhs);
-  return builder.create<MatMulOp>(lhs, rhs);
+  return cast(builder.create<MatMulOp>(lhs, rhs), lhs.element());
 }
 
 } // namespace plumb

@@ -33,9 +33,10 @@ void SlidingWindow::padSame(Tensor x, bool extraHigh) {
 
 Tensor conv(Tensor x, Tensor weight, const SlidingWindow &window,
             int64_t groups) {
-  return x.builder().create<ConvOp>(x, weight, window.strides, window.dilations,
-                                    window.low, window.high,
-                                    window.channelsFirst, groups);
+  return cast(x.builder().create<ConvOp>(
+                  x, weight, window.strides, window.dilations, window.low,
+                  window.high, window.channelsFirst, groups),
+              x.element());
 }
 
 /// Puts `dilation` - 1 zeros between the elements of an axis.

@@ -201,6 +201,15 @@ static AsmResourceBlob makeBlob(ArrayRef<char> bytes, size_t alignment,
       [storage = std::move(storage)](void *, size_t, size_t) {});
 }
 
+/// An attribute's unused bits must be zero.
+static DenseElementsAttr getFromLowBits(RankedTensorType type,
+                                        ArrayRef<char> bytes) {
+  SmallVector<char> kept(bytes);
+  for (char &byte : kept)
+    byte = char(byte & ((1 << type.getElementTypeBitWidth()) - 1));
+  return DenseElementsAttr::getFromRawBuffer(type, kept);
+}
+
 Tensor TensorBuilder::constant(RankedTensorType type, StringRef name,
                                StringRef bytes, std::shared_ptr<void> storage) {
   size_t width = llvm::divideCeil(type.getElementTypeBitWidth(), 8);
@@ -221,6 +230,8 @@ Tensor TensorBuilder::constant(RankedTensorType type, StringRef name,
         type, getResourceKey(name), makeBlob(data, width, std::move(storage)));
   else if (type.getElementType().isInteger(1))
     value = DenseElementsAttr::get(type, ArrayRef(flags));
+  else if (countPerByte(type.getElementType()) > 1)
+    value = getFromLowBits(type, data);
   else
     value = DenseElementsAttr::getFromRawBuffer(type, data);
   return wrap(ConstantOp::create(ops, loc, type, value));

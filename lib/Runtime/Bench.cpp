@@ -10,9 +10,20 @@
 using namespace plumb::runtime;
 using Seconds = BenchOptions::Seconds;
 
+/// The code of a narrow float that is positive and nearest to `value`.
+static uint8_t findNearestCode(ElementType type, float value) {
+  auto valueOf = [&](uint8_t code) {
+    return TensorView{type, {}, &code}.valueAt(0);
+  };
+  uint8_t code = 1;
+  while (valueOf(code) + valueOf(code + 1) < 2 * value)
+    ++code;
+  return code;
+}
+
 /// The bits of a random element.
 static uint64_t sampleElement(ElementType type, std::mt19937 &random) {
-  // Every float type holds these values exactly, as normal numbers.
+  // Floats of 16 bits or more hold these values exactly, as normal numbers.
   float value = float(random() % 256 + 1) / 256;
   auto bits = std::bit_cast<uint32_t>(value);
   switch (type) {
@@ -25,7 +36,7 @@ static uint64_t sampleElement(ElementType type, std::mt19937 &random) {
   case ElementType::F64:
     return std::bit_cast<uint64_t>(double(value));
   default:
-    return value > 0.5f;
+    return isFloat(type) ? findNearestCode(type, value) : value > 0.5f;
   }
 }
 

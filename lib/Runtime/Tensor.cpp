@@ -12,19 +12,49 @@
 using namespace plumb::runtime;
 
 namespace {
+/// What a format does with its highest codes.
+enum class Special : uint8_t { None, Infinity, LastIsNaN, NegativeZeroIsNaN };
+
 struct ElementInfo {
   std::string_view name;
-  size_t size;
+  int bits;
+  // The rest describes floats of less than 32 bits.
+  int exponentBits = 0, fractionBits = 0, bias = 0;
+  Special special = Special::None;
 };
 } // namespace
 
 static constexpr ElementInfo elementInfo[numElementTypes] = {
-    {"bool", 1}, {"i8", 1},  {"i16", 2}, {"i32", 4}, {"i64", 8},
-    {"u8", 1},   {"u16", 2}, {"u32", 4}, {"u64", 8}, {"f16", 2},
-    {"bf16", 2}, {"f32", 4}, {"f64", 8}};
+    {"bool", 8},
+    {"i8", 8},
+    {"i16", 16},
+    {"i32", 32},
+    {"i64", 64},
+    {"u8", 8},
+    {"u16", 16},
+    {"u32", 32},
+    {"u64", 64},
+    {"f16", 16, 5, 10, 15, Special::Infinity},
+    {"bf16", 16, 8, 7, 127, Special::Infinity},
+    {"f32", 32},
+    {"f64", 64},
+    {"f8e4m3fn", 8, 4, 3, 7, Special::LastIsNaN},
+    {"f8e4m3fnuz", 8, 4, 3, 8, Special::NegativeZeroIsNaN},
+    {"f8e5m2", 8, 5, 2, 15, Special::Infinity},
+    {"f8e5m2fnuz", 8, 5, 2, 16, Special::NegativeZeroIsNaN},
+    {"f8e8m0fnu", 8, 8, 0, 127, Special::LastIsNaN},
+    {"f4e2m1fn", 4, 2, 1, 1},
+    {"i4", 4},
+    {"u4", 4},
+    {"i2", 2},
+    {"u2", 2}};
+
+static const ElementInfo &getInfo(ElementType type) {
+  return elementInfo[static_cast<int>(type)];
+}
 
 std::string_view plumb::runtime::toString(ElementType type) {
-  return elementInfo[static_cast<int>(type)].name;
+  return getInfo(type).name;
 }
 
 std::optional<ElementType>
@@ -36,12 +66,12 @@ plumb::runtime::parseElementType(std::string_view name) {
 }
 
 size_t plumb::runtime::byteSize(ElementType type) {
-  return elementInfo[static_cast<int>(type)].size;
+  return (getInfo(type).bits + 7) / 8;
 }
 
 bool plumb::runtime::isFloat(ElementType type) {
-  return type == ElementType::F16 || type == ElementType::BF16 ||
-         type == ElementType::F32 || type == ElementType::F64;
+  return getInfo(type).exponentBits != 0 || type == ElementType::F32 ||
+         type == ElementType::F64;
 }
 
 std::optional<size_t> plumb::runtime::byteSize(ElementType type, Shape shape) {
@@ -75,17 +105,21 @@ Bytes TensorView::bytes() const {
   return {static_cast<const std::byte *>(data), numElements() * byteSize(type)};
 }
 
-static float widenHalf(uint16_t bits) {
-  int exponent = (bits >> 10) & 0x1f;
-  int fraction = bits & 0x3ff;
-  float magnitude;
-  if (exponent == 0x1f)
-    magnitude = fraction ? NAN : INFINITY;
-  else if (exponent == 0)
-    magnitude = std::ldexp(float(fraction), -24);
-  else
-    magnitude = std::ldexp(float(fraction | 0x400), exponent - 25);
-  return bits & 0x8000 ? -magnitude : magnitude;
+static float widen(unsigned code, const ElementInfo &format) {
+  unsigned signMask = 1U << (format.exponentBits + format.fractionBits);
+  unsigned one = 1U << format.fractionBits, size = code & (signMask - 1);
+  int exponent = int(size / one);
+  // Without fraction bits there are no subnormal numbers.
+  bool isSubnormal = exponent == 0 && one > 1;
+  float magnitude =
+      std::ldexp(float(size % one + (isSubnormal ? 0 : one)),
+                 exponent + isSubnormal - format.bias - format.fractionBits);
+  if (format.special == Special::Infinity && size >= signMask - one)
+    magnitude = size % one ? NAN : INFINITY;
+  if ((format.special == Special::LastIsNaN && size == signMask - 1) ||
+      (format.special == Special::NegativeZeroIsNaN && code == signMask))
+    return NAN;
+  return code & signMask ? -magnitude : magnitude;
 }
 
 template <typename T>
@@ -99,6 +133,8 @@ static T load(const TensorView &tensor, size_t index) {
 template <typename Visitor>
 static auto visitElement(const TensorView &tensor, size_t index,
                          Visitor visit) {
+  const ElementInfo &info = getInfo(tensor.type);
+  int unused = 8 - info.bits;
   switch (tensor.type) {
   case ElementType::I8:
     return visit(load<int8_t>(tensor, index));
@@ -117,17 +153,21 @@ static auto visitElement(const TensorView &tensor, size_t index,
     return visit(load<uint32_t>(tensor, index));
   case ElementType::U64:
     return visit(load<uint64_t>(tensor, index));
-  case ElementType::F16:
-    return visit(widenHalf(load<uint16_t>(tensor, index)));
-  case ElementType::BF16:
-    return visit(
-        std::bit_cast<float>(uint32_t(load<uint16_t>(tensor, index)) << 16));
+  case ElementType::I4:
+  case ElementType::I2:
+    return visit(int8_t(load<uint8_t>(tensor, index) << unused) >> unused);
+  case ElementType::U4:
+  case ElementType::U2:
+    return visit(load<uint8_t>(tensor, index) & (0xff >> unused));
   case ElementType::F32:
     return visit(load<float>(tensor, index));
   case ElementType::F64:
     return visit(load<double>(tensor, index));
+  default:
+    return visit(widen(isNarrow(tensor.type) ? load<uint8_t>(tensor, index)
+                                             : load<uint16_t>(tensor, index),
+                       info));
   }
-  throw Error::internal("invalid element type");
 }
 
 double TensorView::valueAt(size_t index) const {

@@ -1,3 +1,4 @@
-plumb_add_library(PlumbSupport Code.cpp Extent.cpp ExtentBuilder.cpp Source.cpp)
+plumb_add_library(PlumbSupport
+  Code.cpp Extent.cpp ExtentBuilder.cpp FloatFormats.cpp Source.cpp)
 
 plumb_add_library(PlumbFileKind NO_MLIR FileKind.cpp)

@@ -27,14 +27,27 @@ enum class ElementType {
   BF16,
   F32,
   F64,
+  /// From here on an element takes one byte, and lies in its low bits.
+  F8E4M3FN,
+  F8E4M3FNUZ,
+  F8E5M2,
+  F8E5M2FNUZ,
+  F8E8M0FNU,
+  F4E2M1FN,
+  I4,
+  U4,
+  I2,
+  U2,
 };
-constexpr int numElementTypes = static_cast<int>(ElementType::F64) + 1;
+constexpr int numElementTypes = static_cast<int>(ElementType::U2) + 1;
 
 /// "bool", "i8", "u64", "bf16" and so on.
 std::string_view toString(ElementType type);
 std::optional<ElementType> parseElementType(std::string_view name);
 size_t byteSize(ElementType type);
 bool isFloat(ElementType type);
+/// Floats of up to 8 bits, and integers of 4 or 2.
+inline bool isNarrow(ElementType type) { return type > ElementType::F64; }
 
 using Shape = std::span<const int64_t>;
 

@@ -37,7 +37,19 @@ enum {
   PLUMB_F16,
   PLUMB_BF16,
   PLUMB_F32,
-  PLUMB_F64
+  PLUMB_F64,
+  /* Each of these takes one byte. Those of 4 or 2 bits lie in its low bits,
+   * and the other bits mean nothing. */
+  PLUMB_F8E4M3FN,
+  PLUMB_F8E4M3FNUZ,
+  PLUMB_F8E5M2,
+  PLUMB_F8E5M2FNUZ,
+  PLUMB_F8E8M0FNU,
+  PLUMB_F4E2M1FN,
+  PLUMB_I4,
+  PLUMB_U4,
+  PLUMB_I2,
+  PLUMB_U2
 };
 
 typedef struct PlumbModel PlumbModel;

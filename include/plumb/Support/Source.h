@@ -34,6 +34,8 @@ std::string quote(llvm::StringRef name);
 inline constexpr llvm::StringLiteral kNameAttr = "plumb.name";
 /// A unit attribute on a signless integer tensor that was unsigned.
 inline constexpr llvm::StringLiteral kUnsignedAttr = "plumb.unsigned";
+/// The narrow type whose bits an `i8` tensor holds.
+inline constexpr llvm::StringLiteral kElementAttr = "plumb.element";
 /// The text of each extent, on a tensor whose type has lost its symbols.
 inline constexpr llvm::StringLiteral kDimsAttr = "plumb.dims";
 

@@ -4,6 +4,7 @@
 
 #include "plumb/Dialect/Exec/IR/ExecOps.h"
 #include "plumb/Support/ExtentBuilder.h"
+#include "plumb/Support/FloatFormats.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -152,7 +153,8 @@ Value Emitter::apply(Operation *op, Values operands) {
   // Products may fuse into sums. A minimum or maximum of two zeros may have
   // either sign, which saves most of its instructions.
   auto flags = arith::FastMathFlags::none;
-  if (isa<arith::MulFOp, arith::AddFOp, arith::SubFOp>(op))
+  if (isa<arith::MulFOp, arith::AddFOp, arith::SubFOp>(op) &&
+      !copy->removeAttr(kRoundedAttr))
     flags = arith::FastMathFlags::contract;
   else if (isa<arith::MinimumFOp, arith::MaximumFOp>(op))
     flags = arith::FastMathFlags::nsz;

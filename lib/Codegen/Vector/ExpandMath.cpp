@@ -3,6 +3,7 @@
 #include "plumb/Codegen/Vector/Passes.h"
 
 #include "MathFunctions.h"
+#include "plumb/Support/FloatFormats.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -26,9 +27,11 @@ static Value convert(ImplicitLocOpBuilder &builder, Value value, Type element) {
   if (from == element)
     return value;
   if (from != f32 && element != f32)
-    return convert(builder, convert(builder, value, f32), element);
-  auto shaped = dyn_cast<ShapedType>(value.getType());
-  Type type = shaped ? shaped.clone(element) : element;
+    return convert(builder,
+                   from.isF64() ? plumb::roundToOdd(builder, value)
+                                : convert(builder, value, f32),
+                   element);
+  Type type = plumb::withElement(value.getType(), element);
   if (from.getIntOrFloatBitWidth() < element.getIntOrFloatBitWidth())
     return arith::ExtFOp::create(builder, type, value);
   return arith::TruncFOp::create(builder, type, value);

@@ -10,6 +10,8 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
+#include <deque>
+
 namespace plumb {
 #define GEN_PASS_DEF_PACKOPERANDSPASS
 #include "plumb/Codegen/Vector/Passes.h.inc"
@@ -25,14 +27,15 @@ static constexpr int64_t kMinRowsForPacking = 32;
 namespace {
 class Packer {
 public:
-  Packer(linalg::GenericOp op, exec::ExtentAnalysis &extents)
-      : op(op), extents(extents), builder(op.getLoc(), op),
-        map(op.getIndexingMapsArray()[1]),
+  Packer(linalg::GenericOp op, unsigned input, exec::ExtentAnalysis &extents)
+      : op(op), input(input), extents(extents), builder(op.getLoc(), op),
+        map(op.getIndexingMapsArray()[input]),
         column(op.getIndexingMapsArray().back().getResults().back()) {}
 
-  bool canPack() const {
-    return map.isProjectedPermutation() && map.getResultPosition(column);
+  bool usesColumns() const {
+    return map.isFunctionOfDim(cast<AffineDimExpr>(column).getPosition());
   }
+  bool canPack() const { return map.isProjectedPermutation(); }
   /// How many rows of the result share the operand.
   Extent countRows();
   void pack(int64_t width);
@@ -43,6 +46,7 @@ private:
   Value splitColumns(unsigned axis, int64_t width, Shape &shape);
 
   linalg::GenericOp op;
+  unsigned input;
   exec::ExtentAnalysis &extents;
   ImplicitLocOpBuilder builder;
   AffineMap map;
@@ -71,7 +75,7 @@ RankedTensorType Packer::getType(ArrayRef<Extent> shape) {
                             return extent.getConstant().value_or(
                                 ShapedType::kDynamic);
                           }),
-      getElementTypeOrSelf(op.getInputs()[1]));
+      getElementTypeOrSelf(op.getInputs()[input]));
 }
 
 OpFoldResult Packer::buildSize(const Extent &extent) {
@@ -82,7 +86,7 @@ OpFoldResult Packer::buildSize(const Extent &extent) {
 
 /// The operand, with `axis` filled up and split into panels. Updates `shape`.
 Value Packer::splitColumns(unsigned axis, int64_t width, Shape &shape) {
-  Value operand = op.getInputs()[1];
+  Value operand = op.getInputs()[input];
   if (operand.getType() != getType(shape))
     operand = tensor::CastOp::create(builder, getType(shape), operand);
   Extent panels = ceilDiv(shape[axis], width);
@@ -110,7 +114,7 @@ Value Packer::splitColumns(unsigned axis, int64_t width, Shape &shape) {
 
 void Packer::pack(int64_t width) {
   unsigned axis = *map.getResultPosition(column);
-  Shape shape = extents.getShape(op.getInputs()[1]);
+  Shape shape = extents.getShape(op.getInputs()[input]);
   Value split = splitColumns(axis, width, shape);
   SmallVector<AffineExpr> index(map.getResults());
   index[axis] = column % width;
@@ -146,10 +150,11 @@ void Packer::pack(int64_t width) {
                      .getResult(0);
 
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  maps[1] = AffineMap::get(map.getNumDims(), 0, applyPermutation(index, order),
-                           builder.getContext());
+  maps[input] =
+      AffineMap::get(map.getNumDims(), 0, applyPermutation(index, order),
+                     builder.getContext());
   op.setIndexingMapsAttr(builder.getAffineMapArrayAttr(maps));
-  op.getDpsInputOperand(1)->set(packed);
+  op.getDpsInputOperand(input)->set(packed);
 }
 
 void PackOperandsPass::runOnOperation() {
@@ -164,17 +169,25 @@ void PackOperandsPass::runOnOperation() {
     if (exec::getRole(op, extents) != exec::Role::Contraction ||
         llvm::is_contained(extents.getLoopExtents(op), 0))
       continue;
-    Packer packer(op, extents);
-    if (!packer.canPack())
+    // Panels are read whole, so either all operands with columns have them, or
+    // none.
+    std::deque<Packer> packers;
+    for (unsigned input : llvm::seq<unsigned>(1, op.getNumDpsInputs()))
+      if (!packers.emplace_back(op, input, extents).usesColumns())
+        packers.pop_back();
+    if (!Packer(op, 1, extents).usesColumns() ||
+        !llvm::all_of(packers, std::mem_fn(&Packer::canPack)))
       continue;
-    Extent rows = packer.countRows();
+    Extent rows = packers.front().countRows();
     if (!constants.contains(op.getInputs()[1].getDefiningOp()) &&
         rows.getRange().low < kMinRowsForPacking)
       continue;
     Value result = op.getResult(0);
     int64_t lanes =
         target.getLanes(exec::getStorageBytes(getElementTypeOrSelf(result)));
-    packer.pack(lanes * chooseTileVectors(rows, extents.getShape(result).back(),
-                                          lanes, target));
+    int64_t vectors =
+        chooseTileVectors(rows, extents.getShape(result).back(), lanes, target);
+    for (Packer &packer : packers)
+      packer.pack(lanes * vectors);
   }
 }

@@ -248,7 +248,9 @@ void Grower::take(Operation *op, const Read &read) {
   } else if (isAnchor(role)) {
     inner = {std::nullopt, {}, generic};
     if (getPanelWidth(generic) != 0)
-      plan.store(generic.getInputs().back());
+      for (OpOperand *packed : llvm::drop_begin(generic.getDpsInputOperands()))
+        if (generic.getMatchingIndexingMap(packed).getNumResults() > 1)
+          plan.store(packed->get());
   } else if (read.index) {
     loops = getLoopIndex(generic, *read.index);
   }

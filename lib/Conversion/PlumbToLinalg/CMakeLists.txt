@@ -8,6 +8,7 @@ plumb_add_library(PlumbToLinalg
   Lowering.cpp
   MovementOps.cpp
   PlumbToLinalg.cpp
+  QuantizationOps.cpp
   ReductionOps.cpp
   Resize.cpp
   SerialOps.cpp

@@ -2,6 +2,8 @@
 
 #include "Lowering.h"
 
+#include "plumb/Support/FloatFormats.h"
+
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/APSInt.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -69,21 +71,29 @@ static Value convertFloat(Lowering &l, Value value, Type to) {
              : l.make<arith::TruncFOp>(to, value);
 }
 
-/// Out of range the upstream casts give poison, so this clamps first. Ordered
-/// comparisons send NaN to the lowest value.
-static Value convertFloatToInteger(Lowering &l, Value value, Type to) {
-  auto from = cast<FloatType>(value.getType());
+Value Lowering::dropHighBits(Value byte, Type type) {
+  if (countPerByte(type) == 1)
+    return byte;
+  return make<arith::AndIOp>(
+      byte, integer(type, (1 << type.getIntOrFloatBitWidth()) - 1));
+}
+
+// Out of range the upstream casts give poison, so this clamps first. Ordered
+// comparisons send NaN to the lowest value.
+Value Lowering::saturate(Value value, Type to) {
+  auto from = llvm::cast<FloatType>(value.getType());
   for (bool lowest : {true, false}) {
     APFloat limit(from.getFloatSemantics());
     limit.convertFromAPInt(getLimit(to, lowest), !isUnsigned(to),
                            APFloat::rmTowardZero);
-    Value bound = l.constant(l.getFloatAttr(from, limit));
-    Value inside = l.make<arith::CmpFOp>(
+    Value bound = constant(getFloatAttr(from, limit));
+    Value inside = make<arith::CmpFOp>(
         lowest ? CmpFPredicate::OGT : CmpFPredicate::OLT, value, bound);
-    value = l.make<arith::SelectOp>(inside, value, bound);
+    value = make<arith::SelectOp>(inside, value, bound);
   }
-  return isUnsigned(to) ? l.make<arith::FPToUIOp>(lowerType(to), value)
-                        : l.make<arith::FPToSIOp>(to, value);
+  return isUnsigned(to)
+             ? make<arith::FPToUIOp>(lowerType(to), value)
+             : dropHighBits(make<arith::FPToSIOp>(lowerType(to), value), to);
 }
 
 static Value compare(Lowering &l, Comparison comparison, Type type, Value lhs,
@@ -105,7 +115,37 @@ static Value compare(Lowering &l, Comparison comparison, Type type, Value lhs,
       isUnsigned(type) ? row.forUnsigned : row.forSigned, lhs, rhs);
 }
 
+/// An element of the narrow `type` as an `f32` or an `i8`, which hold it.
+static Value widen(Lowering &l, Value byte, Type type) {
+  if (auto format = dyn_cast<FloatType>(type))
+    return decodeFloat(l, byte, format);
+  if (isUnsigned(type))
+    return l.dropHighBits(byte, type);
+  Value unused = l.integer(type, 8 - type.getIntOrFloatBitWidth());
+  return l.make<arith::ShRSIOp>(l.make<arith::ShLIOp>(byte, unused), unused);
+}
+
+/// Goes by way of a type that holds `from`, so as to round only once.
+static Value encode(Lowering &l, Value value, Type from,
+                    const FloatEncoding &encoding) {
+  bool fitsF32 = from.isF32() || from.getIntOrFloatBitWidth() <= 16;
+  return encodeFloat(
+      l,
+      l.convert(value, from, fitsF32 ? Type(l.getF32Type()) : l.getF64Type()),
+      encoding);
+}
+
 Value Lowering::convert(Value value, Type from, Type to) {
+  if (isNarrow(from)) {
+    Value wide = widen(*this, value, from);
+    return convert(wide, wide.getType(), to);
+  }
+  if (isNarrow(to)) {
+    if (auto format = dyn_cast<FloatType>(to))
+      return encode(*this, value, from, {format});
+    Value whole = convert(value, from, getI32Type());
+    return dropHighBits(convert(whole, getI32Type(), getI8Type()), to);
+  }
   Type lowered = lowerType(to);
   if (lowered == value.getType())
     return value;
@@ -114,7 +154,7 @@ Value Lowering::convert(Value value, Type from, Type to) {
                    neutral(ReduceKind::Sum, from));
   if (isa<FloatType>(from))
     return isa<FloatType>(to) ? convertFloat(*this, value, to)
-                              : convertFloatToInteger(*this, value, to);
+                              : saturate(value, to);
   if (isa<FloatType>(to))
     return isUnsigned(from) ? make<arith::UIToFPOp>(to, value)
                             : make<arith::SIToFPOp>(to, value);
@@ -184,6 +224,19 @@ static Value absolute(Lowering &l, Type type, Value value) {
   return isUnsigned(type) ? value : l.make<math::AbsIOp>(value);
 }
 
+static Value castElement(Lowering &l, CastOp op, Value value) {
+  using enum llvm::RoundingMode;
+  Type from = getElementType(op.getInput());
+  auto format = dyn_cast<FloatType>(op.getTo());
+  if (!format || !isNarrow(format))
+    return l.convert(value, from, op.getTo());
+  return encode(l, value, from,
+                {format, op.getSaturate(),
+                 op.getRounding() == Rounding::Up     ? TowardPositive
+                 : op.getRounding() == Rounding::Down ? TowardZero
+                                                      : NearestTiesToEven});
+}
+
 static Value computeElement(Lowering &l, Operation *op, ValueRange each) {
   Type type = getElementType(op->getOperand(0));
   Value a = each.front(), b = each.back();
@@ -218,7 +271,7 @@ static Value computeElement(Lowering &l, Operation *op, ValueRange each) {
         return compare(l, test.getComparison(), type, a, b);
       })
       .Case([&](SelectOp) { return l.make<arith::SelectOp>(a, each[1], b); })
-      .Case([&](CastOp cast) { return l.convert(a, type, cast.getTo()); })
+      .Case([&](CastOp cast) { return castElement(l, cast, a); })
       .Case([&](BitcastOp cast) {
         return l.make<arith::BitcastOp>(lowerType(cast.getTo()), a);
       })

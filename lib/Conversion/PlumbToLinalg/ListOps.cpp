@@ -65,7 +65,7 @@ void setListParts(Lowering &l, Value original, Values parts) {
 static Value zeros(Lowering &l, ArrayRef<Extent> shape, Type element) {
   if (isEmpty(shape))
     return l.empty(shape, element);
-  return l.fill(shape, l.constant(l.getZeroAttr(element)));
+  return l.fill(shape, l.neutral(ReduceKind::Sum, element));
 }
 
 /// `tensor` with an open first extent, whatever it holds.

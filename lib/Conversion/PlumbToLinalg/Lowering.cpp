@@ -16,6 +16,8 @@ Type lowerType(Type type) {
   if (auto tensor = dyn_cast<RankedTensorType>(type))
     return RankedTensorType::get(tensor.getShape(),
                                  lowerType(tensor.getElementType()));
+  if (isNarrow(type))
+    return IntegerType::get(type.getContext(), 8);
   if (type.isUnsignedInteger())
     return IntegerType::get(type.getContext(), type.getIntOrFloatBitWidth());
   return type;
@@ -26,9 +28,13 @@ TypedAttr lowerConstant(TypedAttr constant) {
   if (type == constant.getType())
     return constant;
   if (auto integer = dyn_cast<IntegerAttr>(constant))
-    return IntegerAttr::get(type, integer.getValue());
+    return IntegerAttr::get(
+        type, integer.getValue().zext(type.getIntOrFloatBitWidth()));
+  if (auto number = dyn_cast<FloatAttr>(constant))
+    return IntegerAttr::get(type, number.getValue().bitcastToAPInt().zext(8));
   if (auto dense = dyn_cast<DenseElementsAttr>(constant))
-    return dense.bitcast(cast<ShapedType>(type).getElementType());
+    return DenseElementsAttr::getFromRawBuffer(cast<ShapedType>(type),
+                                               dense.getRawData());
   return DenseResourceElementsAttr::get(
       cast<ShapedType>(type),
       cast<DenseResourceElementsAttr>(constant).getRawHandle());

@@ -17,7 +17,8 @@
 
 namespace plumb::lowering {
 
-/// A scalar or tensor type without its signedness and its encoding.
+/// A scalar or tensor type without its signedness and its encoding. A narrow
+/// type becomes the `i8` that holds its bits.
 mlir::Type lowerType(mlir::Type type);
 /// The same for a constant. A resource's data is shared.
 mlir::TypedAttr lowerConstant(mlir::TypedAttr constant);
@@ -102,6 +103,10 @@ public:
   mlir::Value real(mlir::Type type, double value);
   /// Converts as `plumb.cast` does; the types say which side is unsigned.
   mlir::Value convert(mlir::Value value, mlir::Type from, mlir::Type to);
+  /// A float as the integer `to`, rounded toward zero and into its range.
+  mlir::Value saturate(mlir::Value value, mlir::Type to);
+  /// Clears the bits of a byte that an element of the narrow `type` lacks.
+  mlir::Value dropHighBits(mlir::Value byte, mlir::Type type);
   /// What `kind` makes of two elements of `type`, in one op.
   mlir::Value combine(ReduceKind kind, mlir::Type type, mlir::Value lhs,
                       mlir::Value rhs);
@@ -180,10 +185,17 @@ private:
 mlir::Type getAccumulatorType(mlir::Type type);
 
 /// A tensor of `shape` that holds sums of products. Its loops come first, and
-/// `reductions` more follow.
+/// `reductions` more follow. `multiply` gives a product in the accumulator's
+/// type.
+mlir::Value sumProducts(Lowering &l, llvm::ArrayRef<Access> inputs,
+                        llvm::ArrayRef<Extent> shape, int64_t reductions,
+                        mlir::Type element, Body multiply);
+/// The same for the two operands of `op`, a matmul or a convolution.
 mlir::Value contract(Lowering &l, const Access &input, const Access &weight,
                      llvm::ArrayRef<Extent> shape, int64_t reductions,
-                     mlir::Type element);
+                     mlir::Operation *op);
+/// A matmul whose right operand `isDecodedInPlace`.
+mlir::Value multiplyByCodes(Lowering &l, MatMulOp op, DequantizeOp weights);
 
 /// The position that an element of the indices names, if it is in range.
 mlir::Value resolveIndex(Lowering &l, mlir::Value element,
@@ -212,6 +224,10 @@ mlir::Value lower(Lowering &l, GatherOp op);
 mlir::Value lower(Lowering &l, ReduceOp op);
 mlir::Value lower(Lowering &l, ArgReduceOp op);
 mlir::Value lower(Lowering &l, MatMulOp op);
+mlir::Value lower(Lowering &l, QuantizeOp op);
+mlir::Value lower(Lowering &l, DequantizeOp op);
+mlir::Value lower(Lowering &l, UnpackOp op);
+
 mlir::Value lower(Lowering &l, ConvOp op);
 mlir::Value lower(Lowering &l, PoolOp op);
 mlir::Value lower(Lowering &l, ResizeOp op);

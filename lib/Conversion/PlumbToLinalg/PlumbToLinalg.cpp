@@ -33,7 +33,10 @@ static ArrayRef<Extent> getOpenShape(Type type) {
 static void describeLoss(Type type,
                          function_ref<void(StringRef, Attribute)> set) {
   Builder builder(type.getContext());
-  if (getElementTypeOrSelf(type).isUnsignedInteger())
+  Type element = getElementTypeOrSelf(type);
+  if (isNarrow(element))
+    set(kElementAttr, TypeAttr::get(element));
+  if (element.isUnsignedInteger())
     set(kUnsignedAttr, builder.getUnitAttr());
   SmallVector<Attribute> dims;
   for (const Extent &extent : getOpenShape(type))
@@ -87,8 +90,9 @@ static Value lowerResult(Lowering &l, RuleOpInterface op) {
     return l.emptyLike(op->getResult(0));
   return TypeSwitch<Operation *, Value>(op)
       .Case<IotaOp, BroadcastOp, ReshapeOp, TransposeOp, SliceOp, UpdateSliceOp,
-            ConcatOp, PadOp, GatherOp, ReduceOp, ArgReduceOp, MatMulOp, ConvOp,
-            PoolOp, ResizeOp, TopKOp, ScatterOp, ScanOp>(
+            ConcatOp, PadOp, GatherOp, ReduceOp, ArgReduceOp, MatMulOp,
+            QuantizeOp, DequantizeOp, UnpackOp, ConvOp, PoolOp, ResizeOp,
+            TopKOp, ScatterOp, ScanOp>(
           [&](auto typed) { return lower(l, typed); })
       .Default([&](Operation *other) { return lowerElementwise(l, other); });
 }

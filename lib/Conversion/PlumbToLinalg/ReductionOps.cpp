@@ -98,24 +98,36 @@ Value lower(Lowering &l, ArgReduceOp op) {
       });
 }
 
-Value contract(Lowering &l, const Access &input, const Access &weight,
-               ArrayRef<Extent> shape, int64_t reductions, Type element) {
-  if (isEmpty(input) || isEmpty(weight))
+Value sumProducts(Lowering &l, ArrayRef<Access> inputs, ArrayRef<Extent> shape,
+                  int64_t reductions, Type element, Body multiply) {
+  if (llvm::any_of(inputs, [](const Access &each) { return isEmpty(each); }))
     return l.fill(shape, l.neutral(ReduceKind::Sum, element));
   Type wide = getAccumulatorType(element);
   Value zeros = l.fill(shape, l.neutral(ReduceKind::Sum, wide));
   Value totals = l.generic(
-      {input, weight}, l.whole(zeros),
-      getIterators(std::ssize(shape), reductions), [&](ValueRange each) {
-        Value lhs = l.convert(each[0], element, wide);
-        Value rhs = l.convert(each[1], element, wide);
-        return l.combine(ReduceKind::Sum, wide, each[2],
-                         l.combine(ReduceKind::Product, wide, lhs, rhs));
+      inputs, l.whole(zeros), getIterators(std::ssize(shape), reductions),
+      [&](ValueRange each) {
+        return l.combine(ReduceKind::Sum, wide, each.back(), multiply(each));
       });
   return narrow(l, totals, shape, element);
 }
 
+Value contract(Lowering &l, const Access &input, const Access &weight,
+               ArrayRef<Extent> shape, int64_t reductions, Operation *op) {
+  Type element = getElementType(op->getResult(0));
+  Type wide = getAccumulatorType(element);
+  return sumProducts(
+      l, {input, weight}, shape, reductions, element, [&](ValueRange each) {
+        Value lhs = l.convert(each[0], getElementType(op->getOperand(0)), wide);
+        Value rhs = l.convert(each[1], getElementType(op->getOperand(1)), wide);
+        return l.combine(ReduceKind::Product, wide, lhs, rhs);
+      });
+}
+
 Value lower(Lowering &l, MatMulOp op) {
+  if (auto weights = op.getRhs().getDefiningOp<DequantizeOp>();
+      weights && weights.isDecodedInPlace())
+    return multiplyByCodes(l, op, weights);
   int64_t rank = getRank(op);
   Shape shape = getShape(op), right = shape;
   right[rank - 2] = getShape(op.getLhs()).back();
@@ -126,7 +138,7 @@ Value lower(Lowering &l, MatMulOp op) {
   Access lhs{l.get(op.getLhs()), rows};
   Access rhs{l.get(op.getRhs(), ArrayRef(right).take_back(count)),
              Subscripts(ArrayRef(columns).take_back(count))};
-  return contract(l, lhs, rhs, shape, 1, getElementType(op));
+  return contract(l, lhs, rhs, shape, 1, op);
 }
 
 } // namespace plumb::lowering

@@ -86,7 +86,7 @@ Value lower(Lowering &l, ConvOp op) {
                    parallel),
              weight.subscripts.begin() + layout.getFirstWeightWindowAxis());
   if (!grouped)
-    return contract(l, input, weight, shape, reductions, getElementType(op));
+    return contract(l, input, weight, shape, reductions, op);
 
   auto addGroup = [&](Access &access, const Shape &whole, int64_t axis) {
     access.tensor =
@@ -96,9 +96,8 @@ Value lower(Lowering &l, ConvOp op) {
   addGroup(input, padded.shape, channelAxis);
   addGroup(weight, filter, outputAxis);
   Shape split = splitAxis(shape, channelAxis, groups);
-  return l.reshape(
-      contract(l, input, weight, split, reductions, getElementType(op)), split,
-      shape);
+  return l.reshape(contract(l, input, weight, split, reductions, op), split,
+                   shape);
 }
 
 //===----------------------------------------------------------------------===//

@@ -14,6 +14,7 @@ plumb_add_library(PlumbImportONNX
   Movement.cpp
   Node.cpp
   Normalization.cpp
+  Quantization.cpp
   Recurrent.cpp
   Parse.cpp
   Reduction.cpp

@@ -3,6 +3,7 @@
 #include "Attention.h"
 #include "Schemas.h"
 
+#include "plumb/Import/Quantization.h"
 #include "plumb/Import/Reduction.h"
 
 using namespace mlir;
@@ -143,9 +144,9 @@ static Tensor attend(Node &node, const Heads &heads, Tensor mask,
   return joinHeads(weighValues(softmax(scores, -1), heads.value));
 }
 
-static Results projectAndAttend(Node &node) {
+static Results projectAndAttend(Node &node, Tensor x, Tensor weights) {
   refuseAny(node, {"do_rotary", "past_present_share_buffer"});
-  Tensor weights = node.input(1), bias = node.find("bias");
+  Tensor bias = node.find("bias");
   weights.requireRank(2, "'weights'");
   Shape widths = node.findExtents("qkv_hidden_sizes")
                      .value_or(Shape(3, floorDiv(weights.extent(1), 3)));
@@ -156,7 +157,7 @@ static Results projectAndAttend(Node &node) {
   Tensors parts = split(weights, 1, widths);
   Tensors biases = bias ? split(bias, 0, widths) : Tensors(3);
   for (auto [part, shift] : llvm::zip(parts, biases)) {
-    part = matmul(node.input(0), part);
+    part = matmul(x, part);
     part = splitHeads(shift ? part + alongAxis(shift, part, -1) : part,
                       getCount(node, "num_heads"));
   }
@@ -169,6 +170,14 @@ static Results projectAndAttend(Node &node) {
   if (node.countOutputs() == 1)
     return y;
   return {y, concat({unsqueeze(parts[1], 0), unsqueeze(parts[2], 0)}, 0)};
+}
+
+static Results attendToCodes(Node &node) {
+  Tensor x = dequantize(node.input(0), {toScalar(node.get("input_scale")),
+                                        node.find("input_zero_point")});
+  Tensor weights = dequantize(node.input(1), {node.get("weight_scale"),
+                                              node.find("weight_zero_point")});
+  return projectAndAttend(node, x, weights);
 }
 
 /// The query, key and value of MultiHeadAttention, in any of their layouts.
@@ -322,7 +331,16 @@ void addContribAttentionHandlers(HandlerTable &table) {
            "mask_filter_value:float do_rotary:int rotary_embedding_dim:int "
            "past_present_share_buffer:int",
            2},
-          projectAndAttend);
+          [](Node &n) { return projectAndAttend(n, n.input(0), n.input(1)); });
+  declare(
+      table, "com.microsoft::QAttention",
+      {"input:int weight:int bias:float input_scale:float weight_scale:float "
+       "mask_index?:int input_zero_point?:int weight_zero_point?:int "
+       "past?:float",
+       "num_heads:int unidirectional:int scale:float mask_filter_value:float "
+       "do_rotary:int past_present_share_buffer:int",
+       2},
+      attendToCodes);
   declare(table, "com.microsoft::MultiHeadAttention",
           {"query:float key?:float value?:float bias?:float "
            "key_padding_mask?:int attention_bias?:float past_key?:float "

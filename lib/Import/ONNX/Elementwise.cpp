@@ -77,7 +77,7 @@ static Tensor bitCast(Node &node) {
 }
 
 static Tensor isInf(Node &node) {
-  Tensor x = node.input();
+  Tensor x = widen(node.input());
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   bool above = node.getFlag("detect_positive");
   bool below = node.getFlag("detect_negative");
@@ -133,6 +133,18 @@ static Results dropout(Node &node) {
   return {x, broadcastTo(node.builder.scalar(mask, 1), x.shape())};
 }
 
+static Tensor castTo(Node &node, Type to) {
+  bool saturate =
+      isa<FloatType>(to) && isNarrow(to) && node.getFlag("saturate");
+  auto rounding = Rounding::Nearest;
+  if (isa<Float8E8M0FNUType>(to))
+    rounding =
+        node.choose<Rounding>("round_mode", {{"up", Rounding::Up},
+                                             {"down", Rounding::Down},
+                                             {"nearest", Rounding::Nearest}});
+  return node.builder.create<CastOp>(node.input(), to, saturate, rounding);
+}
+
 static void addArithmetic(HandlerTable &table) {
   table["Add"] = binary(operator+);
   table["Sub"] = binary(operator-);
@@ -162,7 +174,6 @@ static void addLogic(HandlerTable &table) {
   table["Or"] = table["BitwiseOr"] = binary(operator|);
   table["Xor"] = table["BitwiseXor"] = binary(operator^);
   table["Not"] = table["BitwiseNot"] = unary(operator~);
-  table["BitCast"] = bitCast;
   table["BitShift"] = bitShift;
   table["Equal"] = binary(equal);
   table["Less"] = binary(operator<);
@@ -170,7 +181,7 @@ static void addLogic(HandlerTable &table) {
   table["Greater"] = binary(operator>);
   table["GreaterOrEqual"] = binary(operator>=);
   table["IsInf"] = isInf;
-  table["IsNaN"] = unary([](Tensor x) { return notEqual(x, x); });
+  table["IsNaN"] = unary([](Tensor x) { return notEqual(widen(x), widen(x)); });
   table["Where"] = [](Node &n) {
     return select(n.input(0), n.input(1), n.input(2));
   };
@@ -214,11 +225,9 @@ void addElementwiseHandlers(HandlerTable &table) {
   addArithmetic(table);
   addLogic(table);
   addActivations(table);
-  // `saturate` and `round_mode` affect only 8-bit floats, which are refused.
-  table["Cast"] = [](Node &n) { return cast(n.input(), n.getType("to")); };
-  table["CastLike"] = [](Node &n) {
-    return cast(n.input(0), n.input(1).element());
-  };
+  table["Cast"] = [](Node &n) { return castTo(n, n.getType("to")); };
+  table["CastLike"] = [](Node &n) { return castTo(n, n.input(1).element()); };
+  table["BitCast"] = bitCast;
 }
 
 } // namespace plumb::onnx_import

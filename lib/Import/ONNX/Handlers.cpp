@@ -28,6 +28,7 @@ const HandlerTable &getHandlers() {
     addMovementHandlers(table);
     addNormalizationHandlers(table);
     addRecurrentHandlers(table);
+    addQuantizationHandlers(table);
     addReductionHandlers(table);
     addSpatialHandlers(table);
     return table;

@@ -120,6 +120,7 @@ void addElementwiseHandlers(HandlerTable &table);
 void addMovementHandlers(HandlerTable &table);
 void addNormalizationHandlers(HandlerTable &table);
 void addRecurrentHandlers(HandlerTable &table);
+void addQuantizationHandlers(HandlerTable &table);
 void addReductionHandlers(HandlerTable &table);
 void addSpatialHandlers(HandlerTable &table);
 

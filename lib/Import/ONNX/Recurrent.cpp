@@ -1,6 +1,8 @@
 // Handlers of ONNX's RNN, GRU and LSTM. Each direction becomes one op.
 
-#include "Node.h"
+#include "Schemas.h"
+
+#include "plumb/Import/Quantization.h"
 
 using namespace mlir;
 
@@ -109,8 +111,16 @@ static Tensors importDirection(Node &node, Cell kind, int64_t direction,
     Tensor given = pick(name, std::ssize(shape) + 1);
     return given ? given : broadcastTo(builder.scalar(x.element(), 0), shape);
   };
-  Tensor weight = transpose(pick("W", 3), {1, 0});
-  Tensor recurrence = transpose(pick("R", 3), {1, 0});
+  // DynamicQuantizeLSTM has its matrices transposed, and as codes.
+  auto pickMatrix = [&](const std::string &name) {
+    Tensor matrix = pick(name, 3), scale = node.find(name + "_scale");
+    if (!scale)
+      return transpose(matrix, {1, 0});
+    int64_t rank = scale.rank() == 2 ? 2 : 1;
+    return dequantize(matrix, {pick(name + "_scale", rank),
+                               pick(name + "_zero_point", rank)});
+  };
+  Tensor weight = pickMatrix("W"), recurrence = pickMatrix("R");
   Extent size = node.has("hidden_size") ? node.getInt("hidden_size")
                                         : recurrence.extent(0);
   builder.require(Condition::equal(size, recurrence.extent(0)), {recurrence},
@@ -164,6 +174,14 @@ static Tensors importLayer(Node &node, Cell kind) {
 void addRecurrentHandlers(HandlerTable &table) {
   table["GRU"] = [](Node &n) { return importLayer(n, Cell::GRU); };
   table["LSTM"] = [](Node &n) { return importLayer(n, Cell::LSTM); };
+  declare(table, "com.microsoft::DynamicQuantizeLSTM",
+          {"X:float W:int R:int B?:float sequence_lens?:int initial_h?:float "
+           "initial_c?:float P?:float W_scale:float W_zero_point:int "
+           "R_scale:float R_zero_point:int",
+           "activations:strings activation_alpha:floats activation_beta:floats "
+           "clip:float direction:string hidden_size:int input_forget:int",
+           3},
+          table.lookup("LSTM"));
   table["RNN"] = [](Node &n) { return importLayer(n, Cell::RNN); };
 }
 

@@ -1,9 +1,8 @@
 // Handlers of ONNX's convolutions, pools and resampling.
 
-#include "Node.h"
+#include "Spatial.h"
 
 #include "plumb/Import/Reduction.h"
-#include "plumb/Import/Spatial.h"
 
 #include <cmath>
 
@@ -76,8 +75,7 @@ static SlidingWindow applyAutoPad(Node &node, SlidingWindow window) {
 // Convolutions
 //===----------------------------------------------------------------------===//
 
-static SlidingWindow readKernel(Node &node) {
-  Tensor weight = node.input(1);
+static SlidingWindow readKernel(Node &node, Tensor weight) {
   weight.requireRank(int64_t(getSpatialRank(node)) + 2, "the weight");
   Axes sizes;
   for (int64_t axis : weight.axesFrom(2))
@@ -89,6 +87,10 @@ static SlidingWindow readKernel(Node &node) {
   return readWindow(node, sizes);
 }
 
+SlidingWindow readConvWindow(Node &node, Tensor weight) {
+  return applyAutoPad(node, readKernel(node, weight));
+}
+
 static Tensor addBias(Node &node, Tensor y) {
   Tensor bias = node.optionalInput(2);
   return bias ? y + alongAxis(bias, y, 1) : y;
@@ -96,13 +98,13 @@ static Tensor addBias(Node &node, Tensor y) {
 
 static Tensor importConv(Node &node) {
   return addBias(node, conv(node.input(0), node.input(1),
-                            applyAutoPad(node, readKernel(node)),
+                            readConvWindow(node, node.input(1)),
                             node.getInt("group")));
 }
 
 static Tensor importConvTranspose(Node &node) {
   Tensor x = node.input();
-  SlidingWindow window = readKernel(node);
+  SlidingWindow window = readKernel(node, node.input(1));
   size_t count = window.sizes.size();
   Axes extra = getList(node, "output_padding", count, 0);
   // Some exporters put the batch and the channels before the spatial extents.
@@ -137,15 +139,19 @@ static SlidingWindow readPoolWindow(Node &node) {
   node.builder.require(!node.getIntegers("kernel_shape").empty(), {},
                        "'kernel_shape' cannot be empty");
   Axes sizes = getList(node, "kernel_shape", getSpatialRank(node), 1);
-  return applyAutoPad(node, readWindow(node, sizes));
+  SlidingWindow window = readWindow(node, sizes);
+  window.channelsFirst = !node.getFlag("channels_last");
+  return applyAutoPad(node, window);
+}
+
+Tensor applyPool(Node &node, PoolKind kind, Tensor x) {
+  return pool(kind, x, readPoolWindow(node),
+              node.getFlag("ceil_mode") && !padsSame(node),
+              node.getFlag("count_include_pad"));
 }
 
 static Handler pooling(PoolKind kind) {
-  return [=](Node &node) {
-    return pool(kind, node.input(), readPoolWindow(node),
-                node.getFlag("ceil_mode") && !padsSame(node),
-                node.getFlag("count_include_pad"));
-  };
+  return [=](Node &node) { return applyPool(node, kind, node.input()); };
 }
 
 /// The p-norm of the input over whatever `total` adds up.

@@ -2,7 +2,9 @@
 
 #include "TensorData.h"
 
+#include "plumb/Import/Movement.h"
 #include "plumb/Import/Options.h"
+#include "plumb/Import/Quantization.h"
 #include "plumb/Support/Source.h"
 
 using namespace mlir;
@@ -11,13 +13,29 @@ using onnx::TensorProto;
 namespace plumb::onnx_import {
 
 static constexpr std::pair<int, StringLiteral> kElementTypes[] = {
-    {TensorProto::FLOAT, "float32"},     {TensorProto::INT64, "int64"},
-    {TensorProto::BOOL, "bool"},         {TensorProto::FLOAT16, "float16"},
-    {TensorProto::BFLOAT16, "bfloat16"}, {TensorProto::DOUBLE, "float64"},
-    {TensorProto::INT8, "int8"},         {TensorProto::INT16, "int16"},
-    {TensorProto::INT32, "int32"},       {TensorProto::UINT8, "uint8"},
-    {TensorProto::UINT16, "uint16"},     {TensorProto::UINT32, "uint32"},
-    {TensorProto::UINT64, "uint64"}};
+    {TensorProto::FLOAT, "float32"},
+    {TensorProto::INT64, "int64"},
+    {TensorProto::BOOL, "bool"},
+    {TensorProto::FLOAT16, "float16"},
+    {TensorProto::BFLOAT16, "bfloat16"},
+    {TensorProto::DOUBLE, "float64"},
+    {TensorProto::INT8, "int8"},
+    {TensorProto::INT16, "int16"},
+    {TensorProto::INT32, "int32"},
+    {TensorProto::UINT8, "uint8"},
+    {TensorProto::UINT16, "uint16"},
+    {TensorProto::UINT32, "uint32"},
+    {TensorProto::UINT64, "uint64"},
+    {TensorProto::FLOAT8E4M3FN, "float8_e4m3fn"},
+    {TensorProto::FLOAT8E4M3FNUZ, "float8_e4m3fnuz"},
+    {TensorProto::FLOAT8E5M2, "float8_e5m2"},
+    {TensorProto::FLOAT8E5M2FNUZ, "float8_e5m2fnuz"},
+    {TensorProto::FLOAT8E8M0, "float8_e8m0fnu"},
+    {TensorProto::FLOAT4E2M1, "float4_e2m1fn"},
+    {TensorProto::INT4, "int4"},
+    {TensorProto::UINT4, "uint4"},
+    {TensorProto::INT2, "int2"},
+    {TensorProto::UINT2, "uint2"}};
 
 Type findElementType(MLIRContext *context, int64_t code) {
   for (auto [known, name] : kElementTypes)
@@ -101,6 +119,22 @@ Tensor TensorReader::read(TensorProto &proto, StringRef name) {
   RankedTensorType type =
       builder.makeType(Shape(proto.dims().begin(), proto.dims().end()),
                        requireElementType(builder, proto.data_type()));
+  int64_t perByte = countPerByte(type.getElementType());
+  if (perByte == 1)
+    return readBytes(proto, type, name);
+
+  // Rows stay rows if they end on a byte, so that they can be gathered packed.
+  Shape shape = getShape(type), packed = shape;
+  if (shape.empty() || mod(shape.back(), perByte) != 0)
+    packed = {product(shape)};
+  Extent count = std::exchange(packed.back(), ceilDiv(packed.back(), perByte));
+  Type byte = builder.ops.getIntegerType(8, /*isSigned=*/false);
+  Tensor bytes = readBytes(proto, builder.makeType(packed, byte), name);
+  return reshape(unpack(bytes, type.getElementType(), count), shape);
+}
+
+Tensor TensorReader::readBytes(TensorProto &proto, RankedTensorType type,
+                               StringRef name) {
   if (proto.data_location() == TensorProto::EXTERNAL) {
     auto [bytes, file] =
         external.map(proto, type.getNumElements() * getWidth(type));

@@ -34,6 +34,9 @@ public:
   Tensor read(const onnx::AttributeProto &attribute);
 
 private:
+  Tensor readBytes(onnx::TensorProto &proto, mlir::RankedTensorType type,
+                   llvm::StringRef name);
+
   TensorBuilder &builder;
   ExternalData external;
 };

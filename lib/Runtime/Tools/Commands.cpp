@@ -60,6 +60,13 @@ static std::vector<NamedTensor> loadExpected(const Signature &signature,
   return expected;
 }
 
+/// A .npy file does not say which narrow type it holds, so the model does.
+static TensorView withNarrowType(TensorView tensor, ElementType wanted) {
+  if (isNarrow(tensor.type) && isNarrow(wanted))
+    tensor.type = wanted;
+  return tensor;
+}
+
 static void checkResults(const Signature &signature,
                          std::span<const NamedView> results,
                          std::span<const NamedTensor> expected,
@@ -74,8 +81,9 @@ static void checkResults(const Signature &signature,
       throw Error::input(
           "'", options.expect, "' holds '", name,
           "', but the model's results are: ", listNames(signature.results));
-    if (auto difference =
-            findDifference(result->second, wanted.view(), options.tolerance))
+    if (auto difference = findDifference(
+            result->second, withNarrowType(wanted.view(), result->second.type),
+            options.tolerance))
       problems += concat("\n  '", name, "': ", *difference);
   }
   if (!problems.empty())
@@ -201,7 +209,11 @@ static std::vector<TensorView> arrange(const Model &model,
            !wanted.contains(dropFirstPort(input.name));
   });
   // If nothing fits, the wrong names are the better message.
-  return model.arrange(kept.empty() && !wanted.empty() ? all : kept);
+  std::vector<TensorView> arranged =
+      model.arrange(kept.empty() && !wanted.empty() ? all : kept);
+  for (size_t i = 0; i < arranged.size(); ++i)
+    arranged[i] = withNarrowType(arranged[i], model.signature().inputs[i].type);
+  return arranged;
 }
 
 void plumb::runtime::runCommand(const Model &model,

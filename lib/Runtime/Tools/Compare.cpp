@@ -37,6 +37,8 @@ plumb::runtime::findDifference(const TensorView &actual,
   size_t size = byteSize(expected.type);
   Bytes actualBytes = actual.bytes(), expectedBytes = expected.bytes();
   auto agrees = [&](size_t i) {
+    if (exact && isNarrow(expected.type))
+      return actual.valueAt(i) == expected.valueAt(i);
     if (exact)
       return !std::memcmp(&actualBytes[i * size], &expectedBytes[i * size],
                           size);

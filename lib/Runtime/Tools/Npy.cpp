@@ -13,10 +13,11 @@ static constexpr std::string_view magic = "\x93NUMPY";
 /// NumPy's own limits.
 static constexpr size_t maxRank = 64, maxHeaderSize = 10000;
 
-/// Indexed by ElementType.
-static constexpr std::string_view typeCodes[numElementTypes] = {
-    "b1", "i1", "i2", "i4", "i8", "u1", "u2",
-    "u4", "u8", "f2", "V2", "f4", "f8"};
+/// Indexed by ElementType. NumPy saves all narrow types as bare bytes, which
+/// the first of them stands for.
+static constexpr std::string_view typeCodes[] = {"b1", "i1", "i2", "i4", "i8",
+                                                 "u1", "u2", "u4", "u8", "f2",
+                                                 "V2", "f4", "f8", "V1"};
 
 namespace {
 struct Header {
@@ -94,6 +95,9 @@ private:
     if (code.starts_with('O'))
       throw Error::input(
           "it is an array of Python objects; save plain numbers");
+    // This is how float8_e5m2 is saved.
+    if (code == "f1")
+      code = "V1";
     const auto *found = std::find(typeCodes, std::end(typeCodes), code);
     if (found == std::end(typeCodes))
       throw Error::input("its element type '", descr,
@@ -200,7 +204,7 @@ std::string plumb::runtime::encodeNpyHeader(const TensorView &tensor) {
                        tensor.shape.size());
   std::string text =
       concat("{'descr': '", byteSize(tensor.type) > 1 ? "<" : "|",
-             typeCodes[static_cast<int>(tensor.type)],
+             typeCodes[std::min(size_t(tensor.type), std::size(typeCodes) - 1)],
              "', 'fortran_order': False, 'shape': (");
   for (int64_t extent : tensor.shape)
     text += concat(extent, ",");

@@ -180,6 +180,6 @@ TEST(SampleInputsTest, AreSeededAndInRange) {
       ASSERT_TRUE(value <= 1 && (isFloat(type) ? value > 0 : value >= 0));
       sum += value;
     }
-    EXPECT_NEAR(sum, 250, 50) << toString(type);
+    EXPECT_NEAR(sum, 250, isNarrow(type) ? 100 : 50) << toString(type);
   }
 }

@@ -38,23 +38,21 @@ Operation *getCombiner(linalg::GenericOp op) {
   return combiner;
 }
 
-/// Whether the body multiplies its two inputs, widened or not, and adds that
-/// up.
+/// Whether the body multiplies its first input, widened or not, by what it
+/// makes of the others, and adds that up.
 static bool sumsProducts(linalg::GenericOp op) {
   Operation *sum = getCombiner(op);
-  if (op.getNumDpsInputs() != 2 || !isa<arith::AddFOp, arith::AddIOp>(sum))
+  Value first = op.getBody()->getArgument(0);
+  if (op.getNumDpsInputs() < 2 || !isa<arith::AddFOp, arith::AddIOp>(sum) ||
+      !first.hasOneUse())
     return false;
-  auto readsInput = [&](Value factor, unsigned position) {
-    if (auto widen = factor.getDefiningOp<CastOpInterface>())
-      factor = widen->getOperand(0);
-    return factor == op.getBody()->getArgument(position);
-  };
-  return llvm::any_of(sum->getOperands(), [&](Value term) {
-    Operation *multiply = term.getDefiningOp();
-    return isa_and_present<arith::MulFOp, arith::MulIOp>(multiply) &&
-           readsInput(multiply->getOperand(0), 0) &&
-           readsInput(multiply->getOperand(1), 1);
-  });
+  if (isa<CastOpInterface>(*first.user_begin()))
+    first = first.user_begin()->getResult(0);
+  return first.hasOneUse() && llvm::any_of(sum->getOperands(), [&](Value term) {
+           Operation *multiply = term.getDefiningOp();
+           return isa_and_present<arith::MulFOp, arith::MulIOp>(multiply) &&
+                  multiply->getOperand(0) == first;
+         });
 }
 
 static Role getReductionRole(linalg::GenericOp op, ExtentAnalysis &extents) {
@@ -91,7 +89,7 @@ Role getRole(Operation *op, ExtentAnalysis &extents) {
 }
 
 int64_t getPanelWidth(linalg::GenericOp op) {
-  if (op.getNumDpsInputs() != 2)
+  if (op.getNumDpsInputs() < 2)
     return 0;
   ArrayRef<AffineExpr> index = op.getIndexingMapsArray()[1].getResults();
   if (index.empty() || index.back().getKind() != AffineExprKind::Mod)

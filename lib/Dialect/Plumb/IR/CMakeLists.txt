@@ -10,6 +10,7 @@ plumb_add_library(PlumbDialect
   MovementFolding.cpp
   MovementOps.cpp
   PlumbDialect.cpp
+  QuantizationOps.cpp
   RecurrentOps.cpp
   ReductionOps.cpp
   Rule.cpp

@@ -21,6 +21,18 @@ Attribute getElement(Type type, const Extent &extent) {
                                     .trunc(type.getIntOrFloatBitWidth()));
 }
 
+APInt getBits(Attribute element) {
+  auto number = dyn_cast<FloatAttr>(element);
+  return number ? number.getValue().bitcastToAPInt()
+                : cast<IntegerAttr>(element).getValue();
+}
+
+Attribute getElementWithBits(Type type, const APInt &bits) {
+  if (auto format = dyn_cast<FloatType>(type))
+    return FloatAttr::get(type, APFloat(format.getFloatSemantics(), bits));
+  return IntegerAttr::get(type, bits);
+}
+
 std::optional<Extent> getElementExtent(Attribute element) {
   if (auto open = dyn_cast<ExtentsAttr>(element))
     return open.getExtents().front();

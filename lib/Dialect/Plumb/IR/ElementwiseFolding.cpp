@@ -351,13 +351,26 @@ static Attribute castInteger(const APSInt &value, Type to) {
 
 OpFoldResult CastOp::fold(FoldAdaptor adaptor) {
   Type from = getElementType(getInput()), to = getTo();
-  if (from == to)
+  if (from == to && !getSaturate())
     return getInput();
+  // `APFloat` does not saturate, nor take NaN to a format without one.
+  if (isNarrow(to))
+    return {};
   return foldEach(*this, adaptor.getOperands(), [&](ArrayRef<Attribute> each) {
     if (isa<ExtentsAttr>(each[0]))
       return to.isSignlessInteger(32) || to.isSignlessInteger(64) ? each[0]
                                                                   : Attribute();
     return isa<FloatType>(from) ? castFloat(getFloat(each[0]), to)
                                 : castInteger(getInteger(each[0], from), to);
+  });
+}
+
+OpFoldResult BitcastOp::fold(FoldAdaptor adaptor) {
+  if (OpFoldResult same = foldTo(*this, getInput()))
+    return same;
+  if (isa_and_present<ExtentsAttr>(adaptor.getInput()))
+    return {};
+  return foldEach(*this, adaptor.getOperands(), [&](ArrayRef<Attribute> each) {
+    return getElementWithBits(getTo(), getBits(each[0]));
   });
 }

@@ -49,7 +49,8 @@ RankedTensorType plumb::inferElementwise(Rule &rule, ValueRange operands,
 }
 
 RankedTensorType CompareOp::applyRule(Rule &rule) {
-  if (!rule.requireOneElementType(getOperands()))
+  if (!rule.requireOneElementType(getOperands()) ||
+      !rule.requireElements(getLhs(), ElementClass::Ordered))
     return {};
   return inferType(rule, getOperands(), IntegerType::get(getContext(), 1));
 }
@@ -65,7 +66,15 @@ RankedTensorType SelectOp::applyRule(Rule &rule) {
 }
 
 RankedTensorType CastOp::applyRule(Rule &rule) {
-  return inferType(rule, getInput(), getTo());
+  Type to = getTo();
+  if (!rule.require(!getSaturate() || (isa<FloatType>(to) && isNarrow(to)), {},
+                    "a cast to {0} cannot saturate", getElementName(to)) ||
+      !rule.require(getRounding() == Rounding::Nearest ||
+                        isa<Float8E8M0FNUType>(to),
+                    {}, "a cast to {0} cannot round {1}", getElementName(to),
+                    stringifyRounding(getRounding())))
+    return {};
+  return inferType(rule, getInput(), to);
 }
 
 RankedTensorType BitcastOp::applyRule(Rule &rule) {

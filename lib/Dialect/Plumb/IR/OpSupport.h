@@ -17,6 +17,9 @@ void printArithmetic(mlir::OpAsmPrinter &printer, mlir::Operation *op);
 mlir::OpFoldResult foldArithmetic(mlir::Operation *op,
                                   llvm::ArrayRef<mlir::Attribute> operands);
 
+/// The type of the sums of a matmul or a convolution, or null after an error.
+mlir::Type inferProductType(Rule &rule, mlir::Value lhs, mlir::Value rhs);
+
 /// What a reduction of `kind` makes of two elements, or null if it is unknown.
 mlir::Attribute combineElements(ReduceKind kind, mlir::Type type,
                                 mlir::Attribute lhs, mlir::Attribute rhs);
@@ -28,6 +31,10 @@ using Elements = llvm::SmallVector<mlir::Attribute>;
 /// Nothing unless `constant` is one, and small enough to fold.
 std::optional<Elements> getElements(mlir::Attribute constant);
 mlir::Attribute getElement(mlir::Type type, const Extent &extent);
+/// The bits of an integer or a float, and the way back.
+llvm::APInt getBits(mlir::Attribute element);
+mlir::Attribute getElementWithBits(mlir::Type type, const llvm::APInt &bits);
+
 /// Nothing for a float, or for an unsigned value.
 std::optional<Extent> getElementExtent(mlir::Attribute element);
 

@@ -22,8 +22,9 @@ RankedTensorType ReduceOp::applyRule(Rule &rule) {
     shape[axis] = 1;
     previous = axis;
   }
-  if (!picksAnElement(getKind()) &&
-      !rule.requireElements(getInput(), ElementClass::Number))
+  if (!rule.requireElements(getInput(), picksAnElement(getKind())
+                                            ? ElementClass::Ordered
+                                            : ElementClass::Number))
     return {};
   return rule.makeType(shape, getElementType(getInput()));
 }
@@ -57,6 +58,7 @@ OpFoldResult ReduceOp::fold(FoldAdaptor adaptor) {
 RankedTensorType ArgReduceOp::applyRule(Rule &rule) {
   Shape shape = getShape(getInput());
   if (!rule.requireAxis(getInput(), getAxis()) ||
+      !rule.requireElements(getInput(), ElementClass::Ordered) ||
       !rule.require(picksAnElement(getKind()), {},
                     "the kind must be min or max, but is {0}",
                     stringifyReduceKind(getKind())) ||
@@ -69,11 +71,21 @@ RankedTensorType ArgReduceOp::applyRule(Rule &rule) {
   return rule.makeType(shape, IntegerType::get(getContext(), 64));
 }
 
+Type plumb::inferProductType(Rule &rule, Value lhs, Value rhs) {
+  Type type = getElementType(lhs);
+  if (type.isInteger(8) && getElementType(rhs).isInteger(8))
+    return IntegerType::get(type.getContext(), 32);
+  if (!rule.requireOneElementType({lhs, rhs}) ||
+      !rule.requireElements(lhs, ElementClass::Number))
+    return {};
+  return type;
+}
+
 RankedTensorType MatMulOp::applyRule(Rule &rule) {
   Value lhs = getLhs(), rhs = getRhs();
   Shape left = getShape(lhs), right = getShape(rhs);
-  if (!rule.requireOneElementType(getOperands()) ||
-      !rule.requireElements(lhs, ElementClass::Number) ||
+  Type element = inferProductType(rule, lhs, rhs);
+  if (!element ||
       !rule.require(left.size() >= 2 &&
                         (right.size() == 2 || right.size() == left.size()),
                     {rankOf(lhs), rankOf(rhs)},
@@ -92,5 +104,5 @@ RankedTensorType MatMulOp::applyRule(Rule &rule) {
     if (!rule.requireSameExtent(lhs, rhs, axis))
       return {};
   left.back() = right.back();
-  return rule.makeType(left, getElementType(lhs));
+  return rule.makeType(left, element);
 }

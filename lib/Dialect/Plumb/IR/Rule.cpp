@@ -38,14 +38,17 @@ bool Rule::requireTensor(Value value) {
 }
 
 bool Rule::requireElements(Value value, ElementClass accepted) {
-  StringRef wanted = accepted == ElementClass::Float    ? "floats"
-                     : accepted == ElementClass::Number ? "numbers"
+  StringRef wanted = accepted == ElementClass::Float     ? "floats"
+                     : accepted == ElementClass::Number  ? "numbers"
+                     : accepted == ElementClass::Ordered ? "numbers or booleans"
                      : accepted == ElementClass::Boolean
                          ? "booleans"
                          : "booleans or integers";
-  return require(isInClass(getElementType(value), accepted), typeOf(value),
-                 "the elements must be {0}, but are {1}", wanted,
-                 getElementName(getElementType(value)));
+  Type found = getElementType(value);
+  return require(isInClass(found, accepted), typeOf(value),
+                 "the elements must be {0}, but are {1}{2}", wanted,
+                 getElementName(found),
+                 isNarrow(found) ? ", which must be cast first" : "");
 }
 
 bool Rule::requireOneElementType(ValueRange values) {

@@ -76,7 +76,9 @@ RankedTensorType ScatterOp::applyRule(Rule &rule) {
       !rule.requireOneElementType({input, updates}) ||
       !rule.requireOneRank(input, updates) ||
       !rule.requireSameExtent(indices, updates, 0) ||
-      (isArithmetic && !rule.requireElements(input, ElementClass::Number)))
+      (getKind() &&
+       !rule.requireElements(input, isArithmetic ? ElementClass::Number
+                                                 : ElementClass::Ordered)))
     return {};
   for (int64_t axis : llvm::seq<int64_t>(1, getRank(input)))
     if (!rule.requireSameExtent(input, updates, axis))

@@ -95,8 +95,8 @@ RankedTensorType ConvOp::applyRule(Rule &rule) {
   Window window(*this);
   const WindowLayout &layout = window.layout;
   Value input = getInput(), weight = getWeight();
-  if (!rule.requireOneElementType(getOperands()) ||
-      !rule.requireElements(input, ElementClass::Number) ||
+  Type element = inferProductType(rule, input, weight);
+  if (!element ||
       !rule.require(getRank(weight) == layout.rank,
                     {rankOf(input), rankOf(weight)},
                     "the input and the weight must have one rank, but are {0} "
@@ -132,7 +132,7 @@ RankedTensorType ConvOp::applyRule(Rule &rule) {
   if (!shape)
     return {};
   (*shape)[layout.getChannelAxis()] = outputs;
-  return rule.makeType(*shape, getElementType(input));
+  return rule.makeType(*shape, element);
 }
 
 RankedTensorType PoolOp::applyRule(Rule &rule) {

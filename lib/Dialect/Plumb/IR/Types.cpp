@@ -54,6 +54,12 @@ bool differOnlyInExtents(Type lhs, Type rhs) {
 std::string getElementName(Type element) {
   if (element.isInteger(1))
     return "bool";
+  if (isa<FloatType>(element) && isNarrow(element)) {
+    std::string name;
+    llvm::raw_string_ostream(name) << element;
+    return "float" + name.substr(1, 1) + "_" +
+           StringRef(name).substr(2).lower();
+  }
   const char *family = element.isBF16()              ? "bfloat"
                        : isa<FloatType>(element)     ? "float"
                        : element.isUnsignedInteger() ? "uint"
@@ -86,9 +92,20 @@ bool isIndexType(Type element) {
   return element.isSignlessInteger(32) || element.isSignlessInteger(64);
 }
 
+bool isNarrow(Type element) {
+  return isa<FloatType>(element) ? element.getIntOrFloatBitWidth() <= 8
+                                 : element.isInteger(4) || element.isInteger(2);
+}
+
+int64_t countPerByte(Type element) {
+  return isNarrow(element) ? 8 / element.getIntOrFloatBitWidth() : 1;
+}
+
 bool isInClass(Type element, ElementClass accepted) {
+  if (isNarrow(element))
+    return false;
   switch (accepted) {
-  case ElementClass::Any:
+  case ElementClass::Ordered:
     return true;
   case ElementClass::Boolean:
     return element.isInteger(1);

@@ -2,6 +2,8 @@ plumb_add_library(PlumbTransforms
   ChannelsLast.cpp
   FoldScales.cpp
   HoistEpilogues.cpp
+  IntegerProducts.cpp
+  KeepQuantized.cpp
   Pipelines.cpp
   Rewriting.cpp
   Simplify.cpp

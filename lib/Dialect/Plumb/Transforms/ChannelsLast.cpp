@@ -120,6 +120,8 @@ private:
 
   template <typename Op>
   Rebuilt moveChannels(Op op);
+  template <typename Op>
+  Rebuilt followCodes(Op op);
   Rebuilt rename(TransposeOp op) const;
   Rebuilt regroup(ReshapeOp op);
   Rebuilt reorderWeights(MatMulOp op);
@@ -179,6 +181,18 @@ Rebuilt LayoutWalk::moveChannels(Op op) {
   return StandIn{rebuild(builder, op, operands,
                          [](Op copy) { copy.setChannelsFirst(false); }),
                  order};
+}
+
+/// The scale and the zero point are small, so the input sets the order.
+template <typename Op>
+Rebuilt LayoutWalk::followCodes(Op op) {
+  Order order = lookup(op.getInput()).order;
+  auto operands = llvm::map_to_vector(
+      op->getOperands(), [&](Value each) { return get(each, order); });
+  auto moveBlocks = [&](Op copy) {
+    copy.setBlocks(applyPermutation(op.getBlocks(), order));
+  };
+  return StandIn{rebuild(builder, op, operands, moveBlocks), order};
 }
 
 Rebuilt LayoutWalk::rename(TransposeOp op) const {
@@ -274,6 +288,8 @@ Rebuilt LayoutWalk::reorder(Operation *op) {
     return join(op, [](Operation *, const Order &) {});
   return TypeSwitch<Operation *, Rebuilt>(op)
       .Case<ConvOp, PoolOp>([&](auto window) { return moveChannels(window); })
+      .Case<QuantizeOp, DequantizeOp>(
+          [&](auto coding) { return followCodes(coding); })
       .Case([&](TransposeOp transpose) { return rename(transpose); })
       .Case([&](ReshapeOp reshape) { return regroup(reshape); })
       .Case([&](MatMulOp matmul) { return reorderWeights(matmul); })

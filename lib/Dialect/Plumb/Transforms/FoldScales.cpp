@@ -4,9 +4,6 @@
 
 #include "plumb/Dialect/Plumb/Transforms/Passes.h"
 
-#include "mlir/IR/DialectResourceBlobManager.h"
-#include "mlir/IR/Matchers.h"
-
 namespace plumb {
 #define GEN_PASS_DEF_FOLDSCALES
 #include "plumb/Dialect/Plumb/Transforms/Passes.h.inc"
@@ -33,13 +30,7 @@ static bool isModerate(ArrayRef<char> bytes, bool divides) {
 
 /// A constant that is still to be computed passes.
 static bool isModerate(Value constant, bool divides) {
-  Attribute literal;
-  ArrayRef<char> bytes;
-  matchPattern(constant, m_Constant(&literal));
-  if (auto dense = dyn_cast_if_present<DenseElementsAttr>(literal))
-    bytes = dense.getRawData();
-  if (auto resource = dyn_cast_if_present<DenseResourceElementsAttr>(literal))
-    bytes = resource.getData();
+  ArrayRef<char> bytes = getLiteralBytes(constant);
   return getElementType(constant).isF32() ? isModerate<float>(bytes, divides)
                                           : isModerate<double>(bytes, divides);
 }

@@ -10,6 +10,7 @@ using namespace mlir;
 void plumb::buildSimplifyPipeline(OpPassManager &pm) {
   // Simplifying brings scales next to the ops that can absorb them.
   pm.addNestedPass<func::FuncOp>(createSimplify());
+  pm.addNestedPass<func::FuncOp>(createKeepQuantized());
   pm.addNestedPass<func::FuncOp>(createFoldScales());
 }
 

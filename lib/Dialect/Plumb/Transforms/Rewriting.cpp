@@ -5,6 +5,8 @@
 #include "plumb/Dialect/Plumb/IR/Symbols.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/IR/Matchers.h"
 
 #include <map>
 
@@ -92,8 +94,19 @@ DenseSet<Value> findConstants(func::FuncOp function) {
         cast<ShapedType>(op->getResult(0).getType()).hasStaticShape() &&
         llvm::all_of(op->getOperands(),
                      [&](Value each) { return constants.contains(each); }))
-      constants.insert(op->getResult(0));
+      if (auto weights = dyn_cast<DequantizeOp>(op);
+          !weights || !weights.isDecodedInPlace())
+        constants.insert(op->getResult(0));
   return constants;
+}
+
+ArrayRef<char> getLiteralBytes(Value value) {
+  Attribute literal;
+  matchPattern(value, m_Constant(&literal));
+  if (auto dense = dyn_cast_if_present<DenseElementsAttr>(literal))
+    return dense.getRawData();
+  auto resource = dyn_cast_if_present<DenseResourceElementsAttr>(literal);
+  return resource ? resource.getData() : ArrayRef<char>();
 }
 
 Value getBroadcastSource(Value value) {

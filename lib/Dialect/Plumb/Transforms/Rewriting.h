@@ -21,7 +21,13 @@ void rewriteKeepingChecks(mlir::func::FuncOp function,
                           llvm::function_ref<void()> rewrite);
 
 /// The values of `function` that depend on no argument and no open extent.
+/// Weights that are decoded in place do not count: an op on them would make the
+/// model store them whole.
 llvm::DenseSet<mlir::Value> findConstants(mlir::func::FuncOp function);
+
+/// The data of a `plumb.constant`, with one element for a splat; otherwise
+/// none.
+llvm::ArrayRef<char> getLiteralBytes(mlir::Value value);
 
 inline bool isElementwise(mlir::Operation *op) {
   return op->hasTrait<ElementwiseOpTrait>();

@@ -20,7 +20,8 @@ enum class Role : uint8_t {
   /// A reduction over a sliding window, channel by channel.
   Window,
   /// A sum of products in which the result's last axis runs through the second
-  /// operand alone.
+  /// factor alone. That may be computed from several operands, as when weights
+  /// are decoded.
   Contraction
 };
 

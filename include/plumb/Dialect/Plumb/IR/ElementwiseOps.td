@@ -96,7 +96,7 @@ def Plumb_CompareOp : Plumb_Op<"compare", [ElementwiseOpTrait]> {
   let description = [{
     With a NaN, `ne` is true and the others are false.
 
-    - (R1) The operands have one element type.
+    - (R1) The operands have one element type, which is not narrow.
     - (R2) The operands have one shape.
   }];
   let arguments = (ins Plumb_Comparison:$comparison, Plumb_Tensor:$lhs,
@@ -118,25 +118,40 @@ def Plumb_SelectOp : Plumb_Op<"select", [ElementwiseOpTrait]> {
   let hasFolder = 1;
 }
 
+def Plumb_Rounding : Plumb_Enum<"Rounding", "way to a power of two", [
+  I32EnumAttrCase<"Nearest", 0, "nearest">, I32EnumAttrCase<"Up", 1, "up">,
+  I32EnumAttrCase<"Down", 2, "down">]>;
+
 def Plumb_CastOp : Plumb_Op<"cast", [ElementwiseOpTrait]> {
   let summary = "Conversion to another element type";
   let description = [{
     A float rounds toward zero to an integer; out of range, or from NaN, the
     result is some value of the type. Integers wrap. Whatever is not zero is
     true.
+
+    A number rounds once to a float: to the nearest, halves to even. Beyond a
+    narrow float's range it gives infinity or else NaN, or with `saturate` the
+    end of the range. `f4E2M1FN` has neither, so it always saturates, and turns
+    NaN into zero. `f8E8M0FNU` drops the sign, and rounds as `rounding` says,
+    halves up.
+
+    - (R1) `saturate` needs a narrow float, and `rounding` needs `f8E8M0FNU`.
   }];
-  let arguments = (ins Plumb_Tensor:$input, TypeAttrOf<Plumb_Element>:$to);
-  let assemblyFormat = "$input `to` $to " # signature;
+  let arguments = (ins Plumb_Tensor:$input, TypeAttrOf<Plumb_Element>:$to,
+      UnitAttr:$saturate,
+      DefaultValuedAttr<Plumb_Rounding, "Rounding::Nearest">:$rounding);
+  let assemblyFormat = "$input `to` $to ($rounding^)? " # signature;
   let hasFolder = 1;
 }
 
 def Plumb_BitcastOp : Plumb_Op<"bitcast", [ElementwiseOpTrait]> {
-  let summary = "The same bits, as another element type";
+  let summary = "The same bits as another element type";
   let description = [{
     - (R1) The two types have one width.
   }];
   let arguments = (ins Plumb_Tensor:$input, TypeAttrOf<Plumb_Element>:$to);
   let assemblyFormat = "$input `to` $to " # signature;
+  let hasFolder = 1;
 }
 
 #endif // PLUMB_DIALECT_PLUMB_IR_ELEMENTWISEOPS_TD

@@ -21,6 +21,11 @@ def Plumb_Dialect : Dialect {
     signless, `i8` to `i64`) and unsigned ones (`ui8` to `ui64`). Nothing is
     implicit: no op broadcasts, promotes a type or counts an axis from the end.
 
+    The *narrow* types are `i4`, `ui4`, `i2`, `ui2`, `f8E4M3FN`, `f8E4M3FNUZ`,
+    `f8E5M2`, `f8E5M2FNUZ`, `f8E8M0FNU` and `f4E2M1FN`. They are moved, cast and
+    dequantized, but count as no numbers, floats or integers in any rule. Each
+    element has a byte to itself, and lies in its low bits.
+
     A tensor with an open extent spells its whole shape in its encoding:
     `tensor<?x3x?xf32, #plumb.extents<batch, 3, (h + 1) floordiv 2>>`. A symbol
     takes its value from the first function argument that has it as an extent.
@@ -88,7 +93,9 @@ class Plumb_Enum<string name, string summary, list<I32EnumAttrCase> cases>
 }
 
 def Plumb_Element : AnyTypeOf<[F16, BF16, F32, F64, I1, I8, I16, I32, I64,
-                               UI8, UI16, UI32, UI64]>;
+                               UI8, UI16, UI32, UI64, I<2>, I<4>, UI<2>, UI<4>,
+                               F8E4M3FN, F8E4M3FNUZ, F8E5M2, F8E5M2FNUZ,
+                               F8E8M0FNU, F4E2M1FN]>;
 def Plumb_Tensor : Type<RankedTensorOf<[Plumb_Element]>.predicate,
     "ranked tensor of numbers or booleans", "::mlir::RankedTensorType">;
 

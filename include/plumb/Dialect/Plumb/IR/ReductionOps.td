@@ -17,7 +17,7 @@ def Plumb_ReduceOp : Plumb_Op<"reduce"> {
     mean "all" and "any".
 
     - (R1) `axes` are axes of the input, in rising order.
-    - (R2) `sum` and `product` take numbers.
+    - (R2) `sum` and `product` take numbers, and the others also booleans.
   }];
   let arguments = (ins Plumb_ReduceKind:$kind, Plumb_Tensor:$input,
                        DenseI64ArrayAttr:$axes);
@@ -32,7 +32,7 @@ def Plumb_ArgReduceOp : Plumb_Op<"arg_reduce"> {
     with `last`. NaN beats every number.
 
     - (R1) `axis` is an axis of the input.
-    - (R2) The kind is `min` or `max`.
+    - (R2) The kind is `min` or `max`, of numbers or booleans.
     - (R3) The axis is not empty.
   }];
   let arguments = (ins Plumb_ReduceKind:$kind, Plumb_Tensor:$input,
@@ -44,9 +44,10 @@ def Plumb_MatMulOp : Plumb_Op<"matmul"> {
   let summary = "Matrix product over the last two axes";
   let description = [{
     `[..., M, K]` times `[..., K, N]` gives `[..., M, N]`. A right operand of
-    rank 2 is shared by the whole batch.
+    rank 2 is shared by the whole batch. Products of 8-bit integers are summed in
+    `i32`, which is then the result's type.
 
-    - (R1) The operands are numbers of one type.
+    - (R1) The operands are numbers of one type, or 8-bit integers of any sign.
     - (R2) The left has rank 2 or more, and the right has that rank or rank 2.
     - (R3) The left has as many columns as the right has rows.
     - (R4) The batch extents are the same.

@@ -26,9 +26,11 @@ def Plumb_ConvOp : Plumb_WindowOp<"conv"> {
   let description = [{
     The input is `[N, spatial..., C]` and the weight `[window..., C / groups, M]`.
     With `channels_first` they are `[N, C, spatial...]` and
-    `[M, C / groups, window...]`. The result has the input's layout.
+    `[M, C / groups, window...]`. The result has the input's layout. Products of
+    8-bit integers are summed in `i32`, which is then the result's type.
 
-    - (R1) The operands are numbers of one type, and have one rank.
+    - (R1) The operands are numbers of one type, or 8-bit integers of any sign,
+      and have one rank.
     - (R2) `groups` is positive and divides the output channels.
     - (R3) The input has the channels that the weight takes.}] # windowRules;
   let arguments = !con((ins Plumb_Tensor:$input, Plumb_Tensor:$weight),

@@ -34,7 +34,8 @@ std::string getElementName(mlir::Type element);
 std::string describeType(mlir::Type type);
 
 enum class ElementClass : uint8_t {
-  Any,
+  /// Numbers and booleans. No class has the narrow types.
+  Ordered,
   Boolean,
   Float,
   /// Floats and integers, but not booleans.
@@ -43,6 +44,13 @@ enum class ElementClass : uint8_t {
   Bits
 };
 bool isInClass(mlir::Type element, ElementClass accepted);
+
+/// The types that are only moved and converted: floats of up to 8 bits, and
+/// integers of 4 or 2.
+bool isNarrow(mlir::Type element);
+
+/// How many elements a byte of packed data holds; 1 from 8 bits on.
+int64_t countPerByte(mlir::Type element);
 
 /// `i32` and `i64`: the types of indices and of extents.
 bool isIndexType(mlir::Type element);

@@ -28,6 +28,27 @@ def Simplify : Plumb_GraphPass<"plumb-simplify"> {
   }];
 }
 
+def KeepQuantized : Plumb_GraphPass<"plumb-keep-quantized"> {
+  let summary = "Moves and multiplies quantised tensors as their codes";
+  let description = [{
+    - A `dequantize` moves past reshapes, transposes, slices, gathers,
+      broadcasts and max pools, and a `quantize` ahead of a concat. Where the two
+      then meet with one constant scale and zero point, they cancel.
+    - A gather of packed elements gathers their bytes.
+    - A matmul or a convolution of two dequantized tensors of integers becomes
+      one of 8-bit operands, summed in `i32` and then scaled. So does one in
+      `i32` whose operands are 8-bit integers less a zero point.
+
+    The zero points leave the sum as `sum(x * w) - zx * sum(w - zw) - zw *
+    sum(x)`. With constant weights the second term is constant, and the weights
+    are made signed, which removes the third if they are symmetric. A
+    convolution's input is padded with its zero point.
+
+    A product stays in floats if its scales vary along the sum, or if the sum
+    might overflow `i32`.
+  }];
+}
+
 def FoldScales : Plumb_GraphPass<"plumb-fold-scales"> {
   let summary = "Folds constant scales into weights and into each other";
   let description = [{
