@@ -3,12 +3,14 @@ plumb_add_library(PlumbImport
   Einsum.cpp
   Elementwise.cpp
   Files.cpp
+  Fourier.cpp
   List.cpp
   Measure.cpp
   ModelBuilder.cpp
   Movement.cpp
   Options.cpp
   Quantization.cpp
+  Random.cpp
   Recovery.cpp
   Reduction.cpp
   Repairs.cpp

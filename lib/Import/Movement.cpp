@@ -115,6 +115,8 @@ Tensor flatten(Tensor x, int64_t rowAxes) {
                      product(ArrayRef(shape).drop_front(count))});
 }
 
+Tensor ravel(Tensor x) { return reshape(x, product(x.shape())); }
+
 Tensor toScalar(Tensor x) { return reshape(x, {}); }
 
 Tensor squeeze(Tensor x, ArrayRef<int64_t> axes) {
@@ -215,12 +217,31 @@ Tensor slice(Tensor x, ArrayRef<SliceRange> ranges) {
   return x.builder().create<SliceOp>(x, starts, sizes, steps);
 }
 
+Tensor sliceByData(Tensor x, int64_t axis, Tensor start, Tensor stop,
+                   Tensor step) {
+  TensorBuilder &builder = x.builder();
+  check(notEqual(step, 0), "a step cannot be 0");
+  step = clamp(step, -kMaxElements, kMaxElements);
+  Tensor size = builder.extent(x.extent(axis));
+  Tensor lowest = select(step > 0, 0, builder.extent(-1));
+  auto limit = [&](Tensor index, Operand low) {
+    return clamp(select(index < 0, index + size, index), low, size + lowest);
+  };
+  start = limit(start, 0);
+  Extent count = countRange(start, limit(stop, lowest), step);
+  return gather(x, builder.iota(count) * step + start, axis);
+}
+
 Tensor narrow(Tensor x, int64_t axis, const Extent &start, const Extent &size) {
   Shape starts(x.rank(), 0), sizes = x.shape();
   starts[x.axis(axis)] = start;
   sizes[x.axis(axis)] = size;
   return x.builder().create<SliceOp>(x, starts, sizes,
                                      SmallVector<int64_t>(x.rank(), 1));
+}
+
+Tensor getRow(Tensor x, const Extent &row) {
+  return squeeze(narrow(x, 0, row, 1), 0);
 }
 
 Tensor updateSlice(Tensor x, Tensor update, ArrayRef<Extent> starts) {
@@ -309,6 +330,20 @@ Tensor padAxis(Tensor x, int64_t axis, const Extent &low, const Extent &high,
 // Indexing
 //===----------------------------------------------------------------------===//
 
+Tensor resolveIndices(Tensor indices, Tensor x, int64_t axis) {
+  TensorBuilder &builder = x.builder();
+  builder.require(isIndexType(indices.element()), {indices},
+                  "the indices must be int32 or int64, but are {0}",
+                  getElementName(indices.element()));
+  Tensor size = builder.extent(x.extent(axis));
+  indices = cast(indices, size.element());
+  check((indices >= -size) & (indices < size),
+        llvm::formatv("an index is outside axis {0}, which has {1} elements",
+                      x.axis(axis), x.extent(axis))
+            .str());
+  return select(indices < 0, indices + size, indices);
+}
+
 Tensor gather(Tensor x, Tensor indices, int64_t axis, int64_t batchRank) {
   return x.builder().create<GatherOp>(x, indices, x.axis(axis), batchRank);
 }
@@ -371,32 +406,37 @@ Tensor diagonalOffsets(TensorBuilder &builder, const Extent &rows,
 }
 
 /// The value of a scalar that is known to be whole, though it may be a float.
-static std::optional<Extent> findWhole(Tensor scalar, StringRef what) {
+static std::optional<Extent> findWhole(Tensor scalar) {
   if (!scalar.isFloat())
-    return measureExtent(scalar, what, Sign::Any);
+    return findExtents(scalar, "a bound").front();
   if (auto widened = Value(scalar).getDefiningOp<CastOp>())
     if (std::optional<Shape> known = getKnownExtents(Value(widened.getInput())))
       return known->front();
-  double value = scalar.toDoubles(what).front();
+  auto known = dyn_cast_if_present<FloatAttr>(getSplatValue(scalar));
+  double value = known ? known.getValueAsDouble() : 0.5;
   if (value == std::floor(value) && std::abs(value) <= double(kMaxElements))
     return int64_t(value);
   return std::nullopt;
 }
 
 Extent countRange(Tensor start, Tensor limit, Tensor delta) {
-  double step = delta.toDoubles("'delta'").front();
-  delta.builder().require(step != 0, {}, "'delta' cannot be 0");
-  std::optional<Extent> first = findWhole(start, "'start'");
-  std::optional<Extent> end = findWhole(limit, "'limit'");
-  std::optional<Extent> stride = findWhole(delta, "'delta'");
-  if (first && end && stride)
+  TensorBuilder &builder = delta.builder();
+  check(notEqual(delta, 0), "'delta' cannot be 0");
+  std::optional<Extent> first = findWhole(start), end = findWhole(limit);
+  std::optional<Extent> stride = findWhole(delta);
+  if (first && end && stride && stride->isConstant())
     return max(-floorDiv(*first - *end, *stride), 0);
-  double span = (widen(limit) - widen(start)).toDoubles("'limit'").front();
-  double count = std::ceil(span / step);
-  delta.builder().require(count <= double(kMaxElements), {},
-                          "a range may have 2^40 elements, but this has {0}",
-                          count);
-  return int64_t(std::max(count, 0.0));
+
+  Type i64 = builder.ops.getI64Type(), f64 = builder.ops.getF64Type();
+  Tensor count;
+  if (delta.isFloat()) {
+    count = ceil(cast(widen(limit) - widen(start), f64) / cast(delta, f64));
+    check(count <= kMaxElements,
+          "a range may have 2^40 elements, but has more");
+  } else {
+    count = -floorDivide(cast(start, i64) - cast(limit, i64), cast(delta, i64));
+  }
+  return measureExtent(cast(maximum(count, 0), i64), "the range's length");
 }
 
 } // namespace plumb

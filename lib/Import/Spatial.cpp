@@ -2,6 +2,7 @@
 
 #include "plumb/Import/Spatial.h"
 
+#include "plumb/Import/Control.h"
 #include "plumb/Import/Elementwise.h"
 #include "plumb/Import/Movement.h"
 
@@ -176,23 +177,31 @@ Tensor spaceToDepth(Tensor x, ArrayRef<int64_t> blocks) {
   return reshape(transpose(reshape(x, divided), order), shape);
 }
 
-Extent scaleExtent(Tensor x, int64_t axis, float scale) {
-  x.builder().require(scale > 0 && scale <= float(kMaxElements), {},
-                      "a scale must be above 0 and within 2^40, but is {0}",
-                      scale);
-  // An open extent is scaled by the small fraction that `scale` stands for.
+/// `extent` times the small fraction that `scale` stands for, if there is one.
+static std::optional<Extent> scaleByFraction(const Extent &extent,
+                                             float scale) {
   constexpr int64_t kMaxDenominator = 1024;
-  Extent extent = x.extent(axis);
-  for (int64_t below = 1; !extent.isConstant() && below <= kMaxDenominator;
-       ++below) {
+  for (int64_t below = 1; below <= kMaxDenominator; ++below) {
     double above = std::round(double(scale) * double(below));
     if (float(above / double(below)) == scale)
       return floorDiv(extent * int64_t(above), below);
   }
-  int64_t size = x.fixedExtent(axis);
-  if (scale == 1)
-    return size;
-  return int64_t(std::min(float(size) * scale, 2 * float(kMaxElements)));
+  return std::nullopt;
+}
+
+Extent scaleExtent(Tensor x, int64_t axis, Tensor scale) {
+  TensorBuilder &builder = x.builder();
+  check((scale > 0) & (scale <= kMaxElements),
+        "a scale must be above 0 and within 2^40");
+  Extent extent = x.extent(axis);
+  if (auto known = dyn_cast_if_present<FloatAttr>(getSplatValue(scale));
+      known && (!extent.isConstant() || known.getValueAsDouble() == 1))
+    if (auto scaled = scaleByFraction(extent, float(known.getValueAsDouble())))
+      return *scaled;
+  Tensor size = cast(builder.extent(extent), scale.element()) * scale;
+  return measureExtent(
+      cast(minimum(size, 2 * kMaxElements), builder.ops.getI64Type()),
+      "a size");
 }
 
 } // namespace plumb

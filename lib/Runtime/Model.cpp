@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <random>
 
 using namespace plumb::runtime;
 
@@ -69,7 +70,7 @@ class Invocation : PlumbHost {
 public:
   Invocation(const Signature &signature, Workspace &workspace,
              ThreadPool &threads, ResultSink &sink, Profile *profile)
-      : PlumbHost{onAllocate, onParallelFor, onFail, onRelease},
+      : PlumbHost{onAllocate, onParallelFor, onFail, onRelease, onEntropy},
         signature(signature), workspace(workspace), threads(threads),
         sink(sink), profile(profile) {}
 
@@ -89,6 +90,11 @@ private:
   static void onFail(PlumbHost *host, const char *message) noexcept;
   static void onRelease(PlumbHost *host, void *memory) noexcept {
     static_cast<Invocation *>(host)->workspace.heap.release(memory);
+  }
+  /// Keeps no state, which a fork would copy.
+  static uint64_t onEntropy(PlumbHost *) noexcept {
+    std::random_device device;
+    return std::uniform_int_distribution<uint64_t>()(device);
   }
 
   std::byte *allocateResult(size_t index, size_t bytes);

@@ -142,3 +142,24 @@ def test_sizes_from_data(compile_graphs):
         faulty("OneHot", [0, 1], fixed(3), [0.0, 1.0], at=1, values=[-1, 2**62]),
         faulty("Split", x, fixed([2]), values=[[3], [-1]]),
     )
+
+def test_indices_of_scatters_and_regions(compile_graphs):
+    x, corners = data("2 1 3 3"), data("1 4", low=0)
+    artifact, feeds = compile_graphs(
+        op.ScatterElements(data("2 3"), given([[0]], i64), data("1 1"), name="spread"),
+        op.ReverseSequence(data("3 1"), given([2], i64), name="turn"),
+        op.RoiAlign(x, corners, given([1], i64), name="align"),
+        op.MaxUnpool(
+            data("1 1 1"), given([[[0]]], i64), kernel_shape=[2], name="unpool"
+        ),
+    )
+    for at, array, node in [
+        (1, i64([[2]]), "spread"),
+        (1, i64([[-3]]), "spread"),
+        (4, i64([4]), "turn"),
+        (6, np.float32([[0, 0, np.nan, np.inf]]), "align"),
+        (7, i64([2]), "align"),
+        (7, i64([-1]), "align"),
+        (9, i64([[[2]]]), "unpool"),
+    ]:
+        expect_fault(artifact, feeds, {at: array}, node)

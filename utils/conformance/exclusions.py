@@ -19,6 +19,11 @@ EXCLUSIONS = {
         "ONNX's comparison cannot take a sequence that holds a scalar, whatever the "
         "backend gives."
     ),
+    r"maxunpool_export_with_output_shape": (
+        "Plumb counts the indices in `output_shape`, as onnxruntime and PyTorch do, "
+        "so that MaxUnpool undoes MaxPool. The expected values count them in the "
+        "default shape."
+    ),
     r"gradient_of_.*": "Plumb does not differentiate.",
 }
 

@@ -25,6 +25,8 @@ Tensor reshapeAxes(Tensor x, int64_t first, int64_t count,
                    llvm::ArrayRef<Extent> extents);
 /// The matrix whose rows are made of the first `rowAxes` axes.
 Tensor flatten(Tensor x, int64_t rowAxes);
+/// All elements of `x`, as a vector.
+Tensor ravel(Tensor x);
 /// The one element of `x`, at rank 0.
 Tensor toScalar(Tensor x);
 Tensor squeeze(Tensor x, llvm::ArrayRef<int64_t> axes);
@@ -47,8 +49,14 @@ struct SliceRange {
 /// `size`.
 Extent resolveIndex(const Extent &index, const Extent &size);
 Tensor slice(Tensor x, llvm::ArrayRef<SliceRange> ranges);
+/// The same for one axis, with `i64` scalars that only a run may know. Walking
+/// backward, a start before the first element is moved to it.
+Tensor sliceByData(Tensor x, int64_t axis, Tensor start, Tensor stop,
+                   Tensor step);
 /// `size` elements of an axis. They must exist: nothing is clamped.
 Tensor narrow(Tensor x, int64_t axis, const Extent &start, const Extent &size);
+/// What `x` has at one index of its first axis, without that axis.
+Tensor getRow(Tensor x, const Extent &row);
 /// `x` with `update` written over it, from `starts` on.
 Tensor updateSlice(Tensor x, Tensor update, llvm::ArrayRef<Extent> starts);
 Tensor reverse(Tensor x, llvm::ArrayRef<int64_t> axes);
@@ -63,6 +71,9 @@ Tensor padAxis(Tensor x, int64_t axis, const Extent &low, const Extent &high,
                Tensor value = {});
 
 // Indices may count from the end, and one that is out of range fails the run.
+
+/// `indices` into an axis of `x`, as `i64` that count from its start.
+Tensor resolveIndices(Tensor indices, Tensor x, int64_t axis);
 
 Tensor gather(Tensor x, Tensor indices, int64_t axis, int64_t batchRank = 0);
 /// NumPy's `take_along_axis`.

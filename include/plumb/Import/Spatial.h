@@ -48,8 +48,9 @@ Tensor depthToSpace(Tensor x, llvm::ArrayRef<int64_t> blocks, bool blocksOuter);
 /// The inverse of `depthToSpace` with `blocksOuter`.
 Tensor spaceToDepth(Tensor x, llvm::ArrayRef<int64_t> blocks);
 
-/// The extent of an axis of `x`, times `scale` and rounded down.
-Extent scaleExtent(Tensor x, int64_t axis, float scale);
+/// The extent of an axis of `x`, times the `f32` scalar `scale` and rounded
+/// down.
+Extent scaleExtent(Tensor x, int64_t axis, Tensor scale);
 
 } // namespace plumb
 

@@ -14,7 +14,7 @@ extern "C" {
 #endif
 
 enum {
-  PLUMB_HOST_VERSION = 1,
+  PLUMB_HOST_VERSION = 2,
   /* The `slot` of `allocate` that asks for the run's working memory. */
   PLUMB_SLOT_ARENA = -1,
   /* The one that asks for a block which may be given back with `release`. */
@@ -54,6 +54,9 @@ struct PlumbHost {
 
   /* Takes back a heap block. The host reclaims any others after the run. */
   void (*release)(PlumbHost *host, void *memory);
+
+  /* Since version 2. Gives new random bits, for a random op without a seed. */
+  uint64_t (*entropy)(PlumbHost *host);
 };
 
 /* The entry point, at offset 0 of the code. The caller has checked `inputs`

@@ -39,6 +39,9 @@ inline constexpr llvm::StringLiteral kElementAttr = "plumb.element";
 /// The text of each extent, on a tensor whose type has lost its symbols.
 inline constexpr llvm::StringLiteral kDimsAttr = "plumb.dims";
 
+/// The external function `() -> i64` that gives lowered code new random bits.
+inline constexpr llvm::StringLiteral kEntropyFunction = "plumb_entropy";
+
 } // namespace plumb
 
 #endif // PLUMB_SUPPORT_SOURCE_H

@@ -28,7 +28,7 @@ using namespace plumb::exec;
 
 namespace {
 // The members of `PlumbHost` and of `PlumbBuffer`, which are all pointers.
-enum HostMember : uint8_t { Allocate, ParallelFor, Fail, Release };
+enum HostMember : uint8_t { Allocate, ParallelFor, Fail, Release, Entropy };
 enum BufferMember : uint8_t { Data, Extents, BufferMembers };
 constexpr int64_t kArenaSlot = -1, kHeapSlot = -2;
 
@@ -241,6 +241,7 @@ SmallVector<Value> HostLowering::lower(Operation *op) {
         callHost(Release, {}, op->getOperand(0));
         return Values();
       })
+      .Case([&](exec::EntropyOp) { return Values{callHost(Entropy, i64, {})}; })
       .Case([&](ArenaOp arena) {
         return Values{allocate(kArenaSlot, arena.getBytes())};
       })

@@ -4,6 +4,7 @@
 
 #include "plumb/Dialect/Exec/Analysis/Roles.h"
 #include "plumb/Dialect/Exec/IR/ExecOps.h"
+#include "plumb/Support/Source.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -57,7 +58,24 @@ static void resolveDims(func::FuncOp host) {
     dim.erase();
 }
 
+/// The host supplies the one external function that a model may call.
+static void resolveEntropy(ModuleOp module) {
+  IRRewriter rewriter(module.getContext());
+  auto function = module.lookupSymbol<func::FuncOp>(kEntropyFunction);
+  if (!function || !function.isExternal() ||
+      function.getFunctionType() !=
+          rewriter.getFunctionType({}, rewriter.getI64Type()))
+    return;
+  module.walk([&](func::CallOp call) {
+    rewriter.setInsertionPoint(call);
+    if (call.getCallee() == kEntropyFunction)
+      rewriter.replaceOpWithNewOp<exec::EntropyOp>(call);
+  });
+  function.erase();
+}
+
 void PrepareLinalgPass::runOnOperation() {
+  resolveEntropy(getOperation());
   func::FuncOp host = getHostFunction(getOperation());
   if (!host || failed(checkSignature(host)))
     return signalPassFailure();

@@ -2,6 +2,9 @@
 
 #include "Scalar.h"
 
+#include "plumb/Support/Source.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -285,6 +288,11 @@ void lower(Lowering &l, MeasureOp op) {
             "a size or an index is negative, or beyond 2^40");
     l.define(symbol, Scalar(l, element).toIndex().max(0));
   }
+}
+
+void lower(Lowering &l, EntropyOp op) {
+  auto bits = func::CallOp::create(l, kEntropyFunction, l.getI64Type());
+  l.getMapping().map(op.getResult(), l.fill({}, bits.getResult(0)));
 }
 
 void lower(Lowering &l, CheckOp op) {

@@ -47,10 +47,6 @@ static Tensor activate(GateAttr gate, Tensor x) {
   llvm_unreachable("all activations are handled");
 }
 
-static Tensor getRow(Tensor x, const Extent &row) {
-  return squeeze(narrow(x, 0, row, 1), 0);
-}
-
 namespace {
 /// A layer, with all that its steps share already computed. Narrow floats are
 /// widened, since the states would gather their rounding errors.

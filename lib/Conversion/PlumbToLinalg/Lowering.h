@@ -240,6 +240,7 @@ mlir::Value lower(Lowering &l, ScanOp op);
 void lowerOperation(Lowering &l, mlir::Operation *op);
 void lower(Lowering &l, MeasureOp op);
 void lower(Lowering &l, CheckOp op);
+void lower(Lowering &l, EntropyOp op);
 void lower(Lowering &l, IfOp op);
 void lower(Lowering &l, WhileOp op);
 void lower(Lowering &l, ListCreateOp op);

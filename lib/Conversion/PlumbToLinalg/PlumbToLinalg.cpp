@@ -145,9 +145,9 @@ void plumb::lowering::lowerOperation(Lowering &l, Operation *op) {
       .Case([&](RuleOpInterface ruled) {
         l.getMapping().map(op->getResult(0), lowerResult(l, ruled));
       })
-      .Case<MeasureOp, CheckOp, IfOp, WhileOp, ListCreateOp, ListUnstackOp,
-            ListCastOp, ListResizeOp, ListSetOp, ListGetOp, ListStackOp,
-            ListConcatOp, NonZeroOp, NmsOp>(
+      .Case<MeasureOp, CheckOp, EntropyOp, IfOp, WhileOp, ListCreateOp,
+            ListUnstackOp, ListCastOp, ListResizeOp, ListSetOp, ListGetOp,
+            ListStackOp, ListConcatOp, NonZeroOp, NmsOp>(
           [&](auto typed) { lower(l, typed); })
       .Default([&](Operation *) { keep(l, op); });
 }
@@ -199,20 +199,34 @@ static LogicalResult lowerBody(func::FuncOp function) {
   return result;
 }
 
+static void declareEntropy(ModuleOp module) {
+  if (!module.walk([](EntropyOp) { return WalkResult::interrupt(); })
+           .wasInterrupted() ||
+      module.lookupSymbol(kEntropyFunction))
+    return;
+  auto builder = OpBuilder::atBlockEnd(module.getBody());
+  func::FuncOp::create(builder, module.getLoc(), kEntropyFunction,
+                       builder.getFunctionType({}, builder.getI64Type()))
+      .setPrivate();
+}
+
 namespace {
 struct ConvertPlumbToLinalgPass
     : plumb::impl::ConvertPlumbToLinalgBase<ConvertPlumbToLinalgPass> {
   void runOnOperation() override {
-    if (failed(lowerBody(getOperation())))
-      return signalPassFailure();
-    lowerSignature(getOperation());
+    declareEntropy(getOperation());
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
+      if (failed(lowerBody(function)))
+        return signalPassFailure();
+      lowerSignature(function);
+    }
   }
 };
 } // namespace
 
 void plumb::buildToLinalgPipeline(OpPassManager &pm) {
   pm.addNestedPass<func::FuncOp>(createExpandRecurrent());
-  pm.addNestedPass<func::FuncOp>(createConvertPlumbToLinalg());
+  pm.addPass(createConvertPlumbToLinalg());
   // Removes the scalar constants that folding left unused.
   pm.addNestedPass<func::FuncOp>(createCSEPass());
 }

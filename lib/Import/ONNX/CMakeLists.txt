@@ -1,6 +1,7 @@
 plumb_add_library(PlumbImportONNX
   Attention.cpp
   Containers.cpp
+  Classical.cpp
   Contrib.cpp
   ContribAttention.cpp
   Control.cpp
@@ -15,14 +16,21 @@ plumb_add_library(PlumbImportONNX
   Node.cpp
   Normalization.cpp
   Quantization.cpp
+  Random.cpp
   Recurrent.cpp
   Parse.cpp
   Reduction.cpp
+  Resize.cpp
+  Sampling.cpp
   Schemas.cpp
   Scope.cpp
   Sequence.cpp
   Signature.cpp
+  Serial.cpp
+  Signal.cpp
   Spatial.cpp
+  Taps.cpp
   TensorData.cpp
+  Training.cpp
   TypeSearch.cpp
   LINK PlumbImport ONNX::onnx)

@@ -118,21 +118,6 @@ static Tensor hardSigmoid(Tensor x, double alpha, double beta) {
   return clamp(x * alpha + beta, 0, 1);
 }
 
-static Results dropout(Node &node) {
-  Tensor x = node.input();
-  if (!node.options.inference) {
-    bool training = node.version < 7 ? !node.getFlag("is_test")
-                                     : node.find("training_mode") &&
-                                           node.getNumber("training_mode") != 0;
-    node.builder.require(
-        !training || (node.find("ratio") && node.getNumber("ratio") == 0), {},
-        "dropout in training mode is random, which is unsupported; turn it off "
-        "with --inference");
-  }
-  Type mask = node.version < 10 ? x.element() : node.builder.ops.getI1Type();
-  return {x, broadcastTo(node.builder.scalar(mask, 1), x.shape())};
-}
-
 static Tensor castTo(Node &node, Type to) {
   bool saturate =
       isa<FloatType>(to) && isNarrow(to) && node.getFlag("saturate");
@@ -190,7 +175,6 @@ static void addLogic(HandlerTable &table) {
 static void addActivations(HandlerTable &table) {
   table["Celu"] = celu;
   table["Clip"] = clip;
-  table["Dropout"] = dropout;
   table["Elu"] = [](Node &n) { return elu(n.input(), n.getFloat("alpha")); };
   table["Gelu"] = [](Node &n) {
     return n.choose<Tensor (*)(Tensor)>(

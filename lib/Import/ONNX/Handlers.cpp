@@ -22,15 +22,22 @@ const HandlerTable &getHandlers() {
     HandlerTable table;
     table["Constant"] = constant;
     addAttentionHandlers(table);
+    addClassicalHandlers(table);
     addContribAttentionHandlers(table);
     addContribHandlers(table);
     addElementwiseHandlers(table);
     addMovementHandlers(table);
     addNormalizationHandlers(table);
+    addRandomHandlers(table);
     addRecurrentHandlers(table);
     addQuantizationHandlers(table);
     addReductionHandlers(table);
+    addResizeHandlers(table);
+    addSamplingHandlers(table);
+    addSerialHandlers(table);
+    addSignalHandlers(table);
     addSpatialHandlers(table);
+    addTrainingHandlers(table);
     return table;
   }();
   return handlers;
@@ -42,7 +49,6 @@ std::vector<StringRef> plumb::getSupportedONNXOps() {
   auto names = onnx_import::getHandlers().keys();
   std::vector<StringRef> sorted(names.begin(), names.end());
   llvm::append_range(sorted, onnx_import::getFlowHandlers().keys());
-  std::erase_if(sorted, [](StringRef key) { return key.contains("::"); });
   llvm::sort(sorted);
   return sorted;
 }

@@ -48,7 +48,28 @@ static Tensor importExpand(Node &node) {
 // Parts
 //===----------------------------------------------------------------------===//
 
+/// Slices with steps that only a run knows.
+static Tensor importSliceByData(Node &node) {
+  Tensor x = node.input();
+  int64_t count = node.get("steps").fixedExtent(0);
+  Axes axes = node.findIntegers("axes").value_or(
+      llvm::to_vector(llvm::seq(std::min(count, kMaxRank))));
+  requireCount(node, "axes", axes.size(), count);
+  for (auto [index, axis] : llvm::enumerate(x.axes(axes))) {
+    auto read = [&, at = int64_t(index)](StringRef name) {
+      return cast(getRow(reshape(node.get(name), Extent(count)), at),
+                  node.builder.ops.getI64Type());
+    };
+    x = sliceByData(x, axis, read("starts"), read("ends"), read("steps"));
+  }
+  return x;
+}
+
 static Tensor importSlice(Node &node) {
+  if (Tensor steps = node.find("steps"))
+    for (const std::optional<Extent> &step : findExtents(steps, "'steps'"))
+      if (!step || !step->isConstant())
+        return importSliceByData(node);
   Tensor x = node.input();
   Shape starts = node.getExtents("starts", Sign::Any);
   Shape ends = node.getExtents("ends", Sign::Any);

@@ -114,15 +114,22 @@ using HandlerTable = llvm::StringMap<Handler>;
 const HandlerTable &getHandlers();
 
 void addAttentionHandlers(HandlerTable &table);
+void addClassicalHandlers(HandlerTable &table);
 void addContribAttentionHandlers(HandlerTable &table);
 void addContribHandlers(HandlerTable &table);
 void addElementwiseHandlers(HandlerTable &table);
 void addMovementHandlers(HandlerTable &table);
 void addNormalizationHandlers(HandlerTable &table);
+void addRandomHandlers(HandlerTable &table);
 void addRecurrentHandlers(HandlerTable &table);
 void addQuantizationHandlers(HandlerTable &table);
 void addReductionHandlers(HandlerTable &table);
+void addResizeHandlers(HandlerTable &table);
+void addSamplingHandlers(HandlerTable &table);
+void addSerialHandlers(HandlerTable &table);
+void addSignalHandlers(HandlerTable &table);
 void addSpatialHandlers(HandlerTable &table);
+void addTrainingHandlers(HandlerTable &table);
 
 } // namespace plumb::onnx_import
 

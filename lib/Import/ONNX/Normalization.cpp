@@ -47,7 +47,8 @@ static Results batchNormalization(Node &node) {
     return kept + cast(current, old.element()) * (1 - momentum);
   };
   return {normalize(mean, variance), update(oldMean, mean),
-          update(oldVariance, variance)};
+          update(oldVariance, variance), cast(mean, oldMean.element()),
+          cast(variance, oldMean.element())};
 }
 
 static Tensor scaleAndShiftChannels(Node &node, Tensor x) {

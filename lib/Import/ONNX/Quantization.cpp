@@ -2,7 +2,7 @@
 // write.
 
 #include "Schemas.h"
-#include "Spatial.h"
+#include "Window.h"
 
 #include "plumb/Import/Quantization.h"
 #include "plumb/Import/Reduction.h"

@@ -85,7 +85,7 @@ static Tensor pickDirection(Node &node, StringRef name, int64_t rank,
   node.builder.require(Condition::equal(x.extent(0), count), {x},
                        "{0} must have {1} directions, but has {2}", quote(name),
                        count, x.extent(0));
-  return squeeze(narrow(x, 0, direction, 1), 0);
+  return getRow(x, direction);
 }
 
 /// The sum of ONNX's two biases, and the part that a GRU may keep out of it.

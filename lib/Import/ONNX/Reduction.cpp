@@ -75,7 +75,9 @@ static Handler rowwise(Tensor (*formula)(Tensor, AxisList)) {
 
 static Tensor hardmax(Tensor x, AxisList axes) {
   int64_t axis = axes.front();
-  Tensor peak = squeeze(argReduce(ReduceKind::Max, x, axis), axis);
+  // An empty axis has no peak.
+  Tensor filled = padAxis(x, axis, 0, 1 - min(x.extent(axis), 1));
+  Tensor peak = squeeze(argReduce(ReduceKind::Max, filled, axis), axis);
   return cast(oneHot(peak, x.extent(axis), axis), x.element());
 }
 

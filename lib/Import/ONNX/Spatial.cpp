@@ -1,10 +1,9 @@
-// Handlers of ONNX's convolutions, pools and resampling.
+// Handlers of ONNX's convolutions and pools, and of the ops that undo them.
 
-#include "Spatial.h"
+#include "Window.h"
 
 #include "plumb/Import/Reduction.h"
-
-#include <cmath>
+#include "plumb/Import/Serial.h"
 
 using namespace mlir;
 
@@ -29,7 +28,7 @@ static bool padsSame(Node &node) {
   return getAutoPad(node) >= AutoPad::SameUpper;
 }
 
-static size_t getSpatialRank(Node &node) {
+size_t getSpatialRank(Node &node) {
   Tensor x = node.input();
   node.builder.require(x.rank() >= 3, {x},
                        "the input needs a batch, channels and a spatial axis, "
@@ -75,7 +74,7 @@ static SlidingWindow applyAutoPad(Node &node, SlidingWindow window) {
 // Convolutions
 //===----------------------------------------------------------------------===//
 
-static SlidingWindow readKernel(Node &node, Tensor weight) {
+SlidingWindow readKernel(Node &node, Tensor weight) {
   weight.requireRank(int64_t(getSpatialRank(node)) + 2, "the weight");
   Axes sizes;
   for (int64_t axis : weight.axesFrom(2))
@@ -150,10 +149,6 @@ Tensor applyPool(Node &node, PoolKind kind, Tensor x) {
               node.getFlag("count_include_pad"));
 }
 
-static Handler pooling(PoolKind kind) {
-  return [=](Node &node) { return applyPool(node, kind, node.input()); };
-}
-
 /// The p-norm of the input over whatever `total` adds up.
 static Tensor lpNorm(Node &node, function_ref<Tensor(Tensor)> total) {
   int64_t p = node.getInt("p");
@@ -171,127 +166,132 @@ static Tensor importLpPool(Node &node) {
 }
 
 //===----------------------------------------------------------------------===//
-// Resampling
+// Windows as indices
 //===----------------------------------------------------------------------===//
 
-namespace {
-/// The result's shape, and the scale of each axis: 0 where the shape sets it.
-struct ResizeTarget {
-  Shape shape;
-  SmallVector<float> scales;
-};
-} // namespace
-
-/// An empty tensor stands for an input that is left out.
-static Tensor findFilled(Node &node, StringRef name) {
-  Tensor tensor = node.find(name);
-  return tensor && product(tensor.shape()) != 0 ? tensor : Tensor();
+Tensor getWindowPlaces(TensorBuilder &builder, const SlidingWindow &window,
+                       ArrayRef<Extent> sizes, ArrayRef<Extent> counts,
+                       int64_t axis) {
+  Shape shape(sizes);
+  llvm::append_range(shape, counts);
+  Tensor offset = builder.create<IotaOp>(shape, axis) *
+                  builder.extent(window.dilations[axis]);
+  Tensor start = builder.create<IotaOp>(shape, std::ssize(sizes) + axis) *
+                 builder.extent(window.strides[axis]);
+  return flatten(start + offset - builder.extent(window.low[axis]),
+                 std::ssize(sizes));
 }
 
-/// Gives `axes` the one scale at which they all fit, or all cover, the target.
-static void keepAspectRatio(Node &node, ArrayRef<int64_t> axes, bool cover,
-                            ResizeTarget &target) {
+/// The row-major positions in `image` of what `getWindowPlaces` gives. Those in
+/// the padding have the position after the last.
+static Tensor getWindowPositions(TensorBuilder &builder,
+                                 const SlidingWindow &window,
+                                 ArrayRef<Extent> sizes,
+                                 ArrayRef<Extent> counts,
+                                 ArrayRef<Extent> image) {
+  Tensor positions = builder.extent(0);
+  Tensor isInside = builder.scalar(builder.ops.getI1Type(), 1);
+  for (int64_t axis : llvm::seq(std::ssize(image))) {
+    Tensor places = getWindowPlaces(builder, window, sizes, counts, axis);
+    Tensor size = builder.extent(image[axis]);
+    positions = positions * size + places;
+    isInside = isInside & (places >= 0) & (places < size);
+  }
+  return select(isInside, positions, builder.extent(product(image)));
+}
+
+static Tensor toColumnMajor(Tensor positions, ArrayRef<Extent> image) {
+  Tensor turned = positions.builder().extent(0);
+  for (const Extent &extent : llvm::reverse(image)) {
+    Tensor size = positions.builder().extent(max(extent, 1));
+    turned = turned * size + positions % size;
+    positions = positions / size;
+  }
+  return turned;
+}
+
+/// Where in all of the input each of `peaks` first occurs within its window.
+static Tensor findPeaks(Node &node, Tensor peaks) {
+  TensorBuilder &builder = node.builder;
+  Tensor planes = flatten(node.input(), 2);
+  SlidingWindow window = readPoolWindow(node);
+  Shape image(llvm::drop_begin(node.input().shape(), 2));
+  Tensor positions =
+      getWindowPositions(builder, window, Shape(ArrayRef(window.sizes)),
+                         ArrayRef<Extent>(peaks.shape()).drop_front(2), image);
+  Tensor area = builder.extent(product(image));
+  Tensor values = gather(planes, minimum(positions, area - 1), 1);
+  Tensor isPeak =
+      equal(values, unsqueeze(flatten(peaks, 2), 1)) | notEqual(values, values);
+  Tensor first = reduce(ReduceKind::Min, select(isPeak, positions, area), 1);
+  if (node.getFlag("storage_order"))
+    first = toColumnMajor(first, image);
+  Tensor starts = unsqueeze(builder.iota(planes.extent(0)), {1, 2}) * area;
+  return reshape(starts + first, peaks.shape());
+}
+
+static Results importMaxPool(Node &node) {
+  Tensor peaks = applyPool(node, PoolKind::Max, node.input());
+  return {peaks, node.countOutputs() > 1 ? findPeaks(node, peaks) : Tensor()};
+}
+
+static Tensor importMaxUnpool(Node &node) {
   Tensor x = node.input();
-  SmallVector<float> ratios;
-  Axes sizes = node.getIntegers("sizes");
-  for (auto [axis, size] : llvm::zip(axes, sizes)) {
-    node.builder.require(x.fixedExtent(axis) > 0, {x},
-                         "an empty input has no aspect ratio");
-    ratios.push_back(float(size) / float(x.fixedExtent(axis)));
-  }
-  float scale = cover ? *llvm::max_element(ratios) : *llvm::min_element(ratios);
-  for (int64_t axis : axes) {
-    target.shape[axis] = std::llround(scale * float(x.fixedExtent(axis)));
-    target.scales[axis] = scale;
-  }
+  SlidingWindow window = readPoolWindow(node);
+  Shape shape = {x.extent(0), x.extent(1)};
+  for (auto [i, stride] : llvm::enumerate(window.strides))
+    shape.push_back((x.extent(int64_t(i) + 2) - 1) * stride +
+                    window.getSpan(i) - window.low[i] - window.high[i]);
+  shape = node.findExtents("output_shape").value_or(shape);
+  Tensor zeros = broadcastTo(node.builder.scalar(x.element(), 0), shape);
+  return reshape(scatter(ravel(zeros), node.input(1), x), shape);
 }
 
-static ResizeTarget readResizeTarget(Node &node) {
+static Tensor importCol2Im(Node &node) {
+  TensorBuilder &builder = node.builder;
   Tensor x = node.input();
-  Tensor scales = findFilled(node, "scales"), sizes = findFilled(node, "sizes");
-  node.builder.require(bool(scales) != bool(sizes), {},
-                       "exactly one of 'scales' and 'sizes' must be given");
-  Axes axes = x.axes(node.findIntegers("axes").value_or(x.axesFrom(0)));
-  Tensor given = scales ? scales : sizes;
-  node.builder.require(given.shape() == Shape{std::ssize(axes)}, {x, given},
-                       "{0} axes are resized, but the scales or sizes are {1}",
-                       axes.size(), toString(given.shape()));
-
-  ResizeTarget target{x.shape(), SmallVector<float>(x.rank(), 0)};
-  if (scales) {
-    for (auto [axis, scale] : llvm::zip(axes, scales.toDoubles("'scales'"))) {
-      target.scales[axis] = float(scale);
-      target.shape[axis] = scaleExtent(x, axis, float(scale));
-    }
-    return target;
+  x.requireRank(3, "the input");
+  Shape image = node.getExtents("image_shape"),
+        sizes = node.getExtents("block_shape"), counts;
+  builder.require(!image.empty() && image.size() == sizes.size(), {},
+                  "the image and a block need one rank, but are {0} and {1}",
+                  toString(image), toString(sizes));
+  SlidingWindow window = readWindow(node, Axes(sizes.size(), 1));
+  for (auto [i, size] : llvm::enumerate(sizes)) {
+    Extent room = image[i] + window.low[i] + window.high[i] -
+                  (size - 1) * window.dilations[i] - 1;
+    builder.require(Condition::atLeast(min(size - 1, room), 0), {},
+                    "a block of {0} does not fit an image of {1}",
+                    toString(sizes), toString(image));
+    counts.push_back(floorDiv(room, window.strides[i]) + 1);
   }
-  for (auto [axis, size] : llvm::zip(axes, measureExtents(sizes, "'sizes'")))
-    target.shape[axis] = size;
-  if (auto cover = node.choose<std::optional<bool>>("keep_aspect_ratio_policy",
-                                                    {{"stretch", std::nullopt},
-                                                     {"not_larger", false},
-                                                     {"not_smaller", true}}))
-    keepAspectRatio(node, axes, *cover, target);
-  return target;
-}
-
-static Tensor resize(Node &node, Tensor x, Interpolation interpolation,
-                     const ResizeTarget &target) {
-  using enum Alignment;
-  auto alignment =
-      node.choose<Alignment>("coordinate_transformation_mode",
-                             {{"asymmetric", Asymmetric},
-                              {"align_corners", Corners},
-                              {"half_pixel", HalfPixel},
-                              {"pytorch_half_pixel", HalfPixelOrFirst},
-                              {"half_pixel_symmetric", HalfPixelSymmetric},
-                              {"tf_half_pixel_for_nn", HalfPixelUnshifted}});
-  return node.builder.create<ResizeOp>(
-      interpolation, alignment, x, target.shape, target.scales,
-      APFloat(node.getFloat("cubic_coeff_a", -0.75F)),
-      node.getFlag("exclude_outside"));
-}
-
-/// Before opset 11 the rounding is unspecified. Runtimes round up on an axis
-/// that shrinks, and down on one that grows.
-static Tensor resizeNearestOld(Node &node, const ResizeTarget &target) {
-  ResizeTarget shrunk = target, grown = target;
-  for (auto [axis, scale] : llvm::enumerate(target.scales)) {
-    (scale < 1 ? grown : shrunk).scales[axis] = 1;
-    if (scale >= 1)
-      shrunk.shape[axis] = node.input().shape()[axis];
-  }
-  return resize(node, resize(node, node.input(), Interpolation::Ceil, shrunk),
-                Interpolation::Floor, grown);
-}
-
-static Tensor importResize(Node &node) {
-  using enum Interpolation;
-  node.builder.require(!node.getFlag("antialias"), {},
-                       "antialias=1 is unsupported");
-  ResizeTarget target = readResizeTarget(node);
-  auto blend = node.choose<std::optional<Interpolation>>(
-      "mode", {{"nearest", std::nullopt},
-               {"linear", Linear},
-               {"bilinear", Linear},
-               {"cubic", Cubic}});
-  if (!blend && node.version < 11)
-    return resizeNearestOld(node, target);
-  auto nearest = node.choose<Interpolation>("nearest_mode",
-                                            {{"round_prefer_floor", RoundDown},
-                                             {"round_prefer_ceil", RoundUp},
-                                             {"floor", Floor},
-                                             {"ceil", Ceil}});
-  return resize(node, node.input(), blend.value_or(nearest), target);
+  builder.require(Condition::equal(product(counts), x.extent(2)), {x},
+                  "the image has {0} blocks, but the input {1}",
+                  product(counts), x.extent(2));
+  Extent channels = divideIntoBlocks(x, 1, product(sizes));
+  Extent planes = x.extent(0) * channels, area = product(image);
+  Tensor blocks = reshape(widen(x), {planes, product(sizes), product(counts)});
+  // The last row takes what falls on the padding.
+  Tensor sums = scatter(
+      broadcastTo(builder.scalar(blocks.element(), 0), {area + 1, planes}),
+      getWindowPositions(builder, window, sizes, counts, image),
+      moveAxis(blocks, 0, -1),
+      x.element().isInteger(1) ? ReduceKind::Max : ReduceKind::Sum);
+  image.insert(image.begin(), {x.extent(0), channels});
+  return cast(reshape(transpose(narrow(sums, 0, 0, area), {1, 0}), image),
+              x.element());
 }
 
 void addSpatialHandlers(HandlerTable &table) {
   table["Conv"] = importConv;
   table["ConvTranspose"] = importConvTranspose;
 
-  table["AveragePool"] = pooling(PoolKind::Average);
+  table["AveragePool"] = [](Node &n) {
+    return applyPool(n, PoolKind::Average, n.input());
+  };
   table["LpPool"] = importLpPool;
-  table["MaxPool"] = pooling(PoolKind::Max);
+  table["MaxPool"] = importMaxPool;
+  table["MaxUnpool"] = importMaxUnpool;
   table["GlobalAveragePool"] = [](Node &n) {
     return mean(n.input(), n.input().axesFrom(2));
   };
@@ -302,7 +302,7 @@ void addSpatialHandlers(HandlerTable &table) {
     return reduce(ReduceKind::Max, n.input(), n.input().axesFrom(2));
   };
 
-  table["Resize"] = table["Upsample"] = importResize;
+  table["Col2Im"] = importCol2Im;
   table["DepthToSpace"] = [](Node &n) {
     return depthToSpace(
         n.input(), Axes(2, n.getInt("blocksize")),

@@ -2,6 +2,8 @@
 
 #include "Node.h"
 
+#include "plumb/Import/Serial.h"
+
 using namespace mlir;
 
 namespace plumb::tf_import {
@@ -41,18 +43,8 @@ static Tensor importOneHot(Node &node) {
 }
 
 static Tensor reverseSequence(Node &node) {
-  Tensor x = node.input(0);
-  int64_t batch = node.getInt("batch_dim", 0), time = node.getInt("seq_dim");
-  Axes order = x.axes({batch, time}), back(x.rank());
-  for (int64_t axis : llvm::seq(x.rank()))
-    if (!llvm::is_contained(order, axis))
-      order.push_back(axis);
-  for (auto [position, axis] : llvm::enumerate(order))
-    back[axis] = int64_t(position);
-  Tensor steps = node.builder.iota(x.extent(time));
-  Tensor lengths = unsqueeze(asIndices(node.input(1)), 1);
-  Tensor sources = select(steps < lengths, lengths - steps - 1, steps);
-  return transpose(gather(transpose(x, order), sources, 1, 1), back);
+  return reverseWithin(node.input(0), asIndices(node.input(1)),
+                       node.getInt("batch_dim", 0), node.getInt("seq_dim"));
 }
 
 //===----------------------------------------------------------------------===//

@@ -10,8 +10,6 @@ using namespace mlir;
 
 namespace plumb::tf_import {
 
-static Tensor toVector(Tensor x) { return reshape(x, product(x.shape())); }
-
 static Tensor toI64(Tensor x) { return cast(x, x.builder().ops.getI64Type()); }
 
 static Tensor filled(TensorBuilder &builder, Type element, double value,
@@ -36,13 +34,10 @@ static Tensor checkIndices(Tensor indices) {
 
 /// One more than the largest index, or 0 if there is none.
 static Extent measureSpan(Tensor indices) {
-  Tensor all = toVector(indices);
+  Tensor all = ravel(indices);
   return measureExtent(maximum(reduce(ReduceKind::Max, all, 0), -1) + 1,
                        "the largest index");
 }
-
-/// The positions of a vector's true elements.
-static Tensor findTrue(Tensor flags) { return squeeze(nonZero(flags), 1); }
 
 /// Graphs work out axes and permutations with these ops, so they have to fold.
 static std::optional<Axes> findConstants(Tensor x) {
@@ -86,31 +81,12 @@ static Tensors takeLargest(Node &node) {
   return {values, cast(indices, node.getType("index_type", proto::DT_INT32))};
 }
 
-/// For each element of a vector, the position of the first that equals it.
-static Tensor findFirstEqual(Tensor x) {
-  x.requireRank(1, "the input");
-  Extent count = x.extent(0);
-  Tensor positions = x.builder().iota(count);
-  auto [sorted, order] = topK(x.element().isInteger(1) ? toI64(x) : x, count);
-  Tensor previous = gather(sorted, maximum(positions - 1, 0), 0);
-  Tensor runStarts = x.builder().create<ScanOp>(
-      ReduceKind::Max, select(equal(sorted, previous), 0, positions),
-      int64_t(0));
-  return scatter(positions, order, gather(order, runStarts, 0));
-}
-
 static Tensors findUnique(Node &node) {
-  Tensor x = node.input(), first = findFirstEqual(x);
+  Tensor x = node.input();
+  x.requireRank(1, "the input");
   Type type = node.getType("out_idx", proto::DT_INT32);
-  Tensor isFirst = equal(first, node.builder.iota(x.extent(0)));
-  Tensor values = gather(x, findTrue(isFirst), 0);
-  Tensor numbers = accumulate(ReduceKind::Sum, cast(isFirst, type), 0,
-                              /*exclusive=*/true, /*backward=*/false);
-  Tensor indices = gather(numbers, first, 0);
-  Tensor counts =
-      scatter(filled(node.builder, type, 0, values.shape()), indices,
-              filled(node.builder, type, 1, x.shape()), ReduceKind::Sum);
-  return {values, indices, counts};
+  auto [firsts, numbers, counts] = findDistinct(x, /*sorted=*/false);
+  return {gather(x, firsts, 0), cast(numbers, type), cast(counts, type)};
 }
 
 static Tensor findPositionsNotIn(Tensor x, Tensor others) {
@@ -121,10 +97,7 @@ static Tensor findPositionsNotIn(Tensor x, Tensor others) {
         llvm::filter_to_vector(llvm::seq(std::ssize(*all)), [&](int64_t at) {
           return !llvm::is_contained(*unwanted, (*all)[at]);
         }));
-  Extent count = others.extent(0);
-  Tensor first = findFirstEqual(concat({others, x}, 0));
-  return findTrue(narrow(first, 0, count, x.extent(0)) >=
-                  x.builder().extent(count));
+  return findTrue(lookUp(others, x) >= x.builder().extent(others.extent(0)));
 }
 
 static Tensors subtractLists(Node &node) {
@@ -161,7 +134,7 @@ static Tensors partition(Node &node) {
   Tensor rows = reshapeAxes(x, 0, labels.rank(), product(labels.shape()));
   Tensors parts;
   for (int64_t label : llvm::seq(count))
-    parts.push_back(gather(rows, findTrue(equal(toVector(labels), label)), 0));
+    parts.push_back(gather(rows, findTrue(equal(ravel(labels), label)), 0));
   return parts;
 }
 
@@ -177,7 +150,7 @@ static Tensor stitch(Node &node) {
        llvm::zip(inputs, llvm::drop_begin(inputs, inputs.size() / 2))) {
     node.builder.require(at.rank() <= data.rank(), {at, data},
                          "the indices have more axes than their data");
-    indices.push_back(toVector(at));
+    indices.push_back(ravel(at));
     rows.push_back(reshapeAxes(data, 0, at.rank(), product(at.shape())));
   }
   Tensor at = concat(indices, 0), data = concat(rows, 0);
@@ -199,7 +172,7 @@ static Tensor scatterIntoZeros(Node &node) {
 static Tensor sparseToDense(Node &node) {
   Tensor indices = checkIndices(node.input(0));
   if (indices.rank() < 2)
-    indices = unsqueeze(toVector(indices), 1);
+    indices = unsqueeze(ravel(indices), 1);
   Shape shape = node.extents(1, "the shape");
   return scatterND(broadcastTo(toScalar(node.input(3)), shape), indices,
                    broadcastTo(node.input(2), indices.extent(0)));

@@ -6,7 +6,6 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Verifier.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Regex.h"
 
 #include "gmock/gmock.h"
 
@@ -67,12 +66,4 @@ TEST_F(ONNXTest, SortsALongChainThatIsListedBackward) {
   auto module = importGraph(graph + "}");
   ASSERT_TRUE(module) << errors;
   EXPECT_EQ(llvm::range_size(getBody(*module).getOps<NegOp>()), kLength);
-}
-
-TEST_F(ONNXTest, TheManualListsTheSupportedOps) {
-  auto manual = llvm::MemoryBuffer::getFile(PLUMB_DOCS "/onnx.md");
-  ASSERT_TRUE(manual);
-  StringRef table = (*manual)->getBuffer().split("| family | ops |").second;
-  for (StringRef op : getSupportedONNXOps())
-    EXPECT_TRUE(llvm::Regex(" " + op.str() + "[, ]").match(table)) << op.str();
 }

@@ -10,9 +10,11 @@ def PrepareLinalgPass : Pass<"plumb-prepare-linalg", "::mlir::ModuleOp"> {
   let description = [{
     Generalises named ops, turns `tensor.concat` into writes at offsets, and
     computes each `tensor.dim` from the function's arguments. Reports any op that
-    the back ends do not support.
+    the back ends do not support. A call of `@plumb_entropy` becomes
+    `plumb_exec.entropy`.
   }];
   let dependentDialects = [
+    "::plumb::exec::ExecDialect",
     "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
     "::mlir::linalg::LinalgDialect", "::mlir::tensor::TensorDialect"];
 }

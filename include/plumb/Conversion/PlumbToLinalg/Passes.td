@@ -17,7 +17,7 @@ def ExpandRecurrent : Pass<"plumb-expand-recurrent", "::mlir::func::FuncOp"> {
 }
 
 def ConvertPlumbToLinalg
-    : Pass<"convert-plumb-to-linalg", "::mlir::func::FuncOp"> {
+    : Pass<"convert-plumb-to-linalg", "::mlir::ModuleOp"> {
   let summary = "Lowers `plumb` ops to `linalg` on tensors";
   let description = [{
     Leaves only upstream dialects, signless integers and tensors without an
@@ -33,6 +33,8 @@ def ConvertPlumbToLinalg
       over scalars, which update each tensor in one chain of `tensor.insert`s.
     - A list becomes a tensor with a row for each element, and a pool of their
       data if they differ in shape. Both double as they fill up.
+    - `entropy` calls `@plumb_entropy`, a function `() -> i64` that is only
+      declared.
     - Sums and products of `f16` and `bf16` accumulate in `f32`.
     - Arguments and results keep what their types lose, in the attributes
       `plumb.unsigned` and `plumb.dims`.

@@ -186,7 +186,7 @@ LogicalResult checkSupported(Operation *op) {
       pad && !pad.getConstantPaddingValue())
     return op->emitOpError("must pad with one value");
   if (isScalarOp(op) || isFusible(op) ||
-      isa<arith::ConstantOp, affine::AffineApplyOp, cf::AssertOp,
+      isa<arith::ConstantOp, affine::AffineApplyOp, cf::AssertOp, EntropyOp,
           func::ReturnOp, scf::ConditionOp, scf::ForOp, scf::IfOp, scf::WhileOp,
           scf::YieldOp, tensor::DimOp, tensor::ExtractOp, tensor::InsertOp>(op))
     return success();

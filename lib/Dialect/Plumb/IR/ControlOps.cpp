@@ -35,6 +35,11 @@ LogicalResult CheckOp::canonicalize(CheckOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+bool EntropyOp::applyRule(Rule &, SmallVectorImpl<Type> &results) {
+  results.push_back(getTensorType({}, IntegerType::get(getContext(), 64)));
+  return true;
+}
+
 static bool requireCondition(Rule &rule, Value condition) {
   auto type = dyn_cast<RankedTensorType>(condition.getType());
   return rule.require(type && type.hasStaticShape() &&

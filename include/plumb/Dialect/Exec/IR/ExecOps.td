@@ -134,6 +134,12 @@ def Exec_ReleaseOp : Exec_Op<"release"> {
   let assemblyFormat = "$buffer attr-dict";
 }
 
+def Exec_EntropyOp : Exec_Op<"entropy"> {
+  let summary = "Asks the host for new random bits";
+  let results = (outs I64:$bits);
+  let assemblyFormat = "attr-dict";
+}
+
 def Exec_WeightOp : Exec_Op<"weight", [Pure]> {
   let summary = "A constant, at an offset in the artifact's weights";
   let arguments = (ins I64Attr:$offset, ElementsAttr:$value);

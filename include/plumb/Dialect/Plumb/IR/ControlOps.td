@@ -27,6 +27,16 @@ def Plumb_CheckOp : Plumb_GeneralOp<"check"> {
   let hasCanonicalizeMethod = 1;
 }
 
+def Plumb_EntropyOp : Plumb_GeneralOp<"entropy"> {
+  let summary = "An `i64` scalar of new random bits, each time that it runs";
+  let description = [{
+    The seed of a random op that has none of its own. The bits are not fit for
+    cryptography.
+  }];
+  let results = (outs Plumb_Tensor:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
 def Plumb_IfOp : Plumb_GeneralOp<"if", [NoRegionArguments]> {
   let summary = "Runs one of two regions";
   let description = [{
