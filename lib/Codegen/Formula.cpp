@@ -121,9 +121,13 @@ const Node *FormulaBuilder::compute(Value tensor, const Index &index,
     return load;
   }
   return TypeSwitch<Operation *, const Node *>(op)
-      .Case([&](arith::ConstantOp splat) {
-        return addConstant(cast<SplatElementsAttr>(splat.getValue())
-                               .getSplatValue<TypedAttr>());
+      .Case([&](arith::ConstantOp constant) -> const Node * {
+        if (auto splat = dyn_cast<SplatElementsAttr>(constant.getValue()))
+          return addConstant(splat.getSplatValue<TypedAttr>());
+        Node *table = add(Kind::Table, element);
+        table->constant = constant.getValue();
+        table->position = exec::linearize(index, shape);
+        return table;
       })
       .Case([&](linalg::GenericOp generic) {
         return computeGeneric(generic, index, guards);
@@ -362,6 +366,10 @@ Extent Formula::countOperations() const {
     });
   };
   Extent count = countIterations(loops) * countApplied(result);
+  // One axis at a time, a transform takes a few operations for each result.
+  constexpr int64_t kTransformOperations = 12;
+  if (family == exec::Role::Transform)
+    return count + countIterations(loops) * kTransformOperations;
   for (const Node *reduction : reductions) {
     auto around = llvm::to_vector<4>(reduction->loops);
     for (const Loop &loop : loops)

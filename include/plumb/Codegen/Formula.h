@@ -28,6 +28,8 @@ struct Node {
   enum class Kind : uint8_t {
     /// `constant`.
     Constant,
+    /// The element at `position` of `constant`, a matrix of a transform.
+    Table,
     /// The scalar `source`, from outside all loops.
     Scalar,
     /// The value of `position`.

@@ -11,5 +11,8 @@ plumb_add_library(PlumbVectorCodegen
   PackOperands.cpp
   RegisterTile.cpp
   RowGenerator.cpp
+  ToomCook.cpp
+  TransformGenerator.cpp
   WindowGenerator.cpp
+  Winograd.cpp
   LINK PlumbCodegen)

@@ -281,13 +281,14 @@ void ContractionGenerator::emitStrip(Emitter &emitter, const Strip &strip,
   Shape rowShape;
   for (const Loop &loop : rowLoops)
     rowShape.push_back(loop.extent);
-  SmallVector<Point, 0> rows;
-  for (int64_t row : llvm::seq(strip.rows)) {
-    Point &point = rows.emplace_back(strip.batch);
+  auto locate = [&](const Extent &row) {
+    Point point = strip.batch;
     for (auto [loop, at] :
          llvm::zip(rowLoops, exec::delinearize(strip.firstRow + row, rowShape)))
       point = point.at(loop, rowLoops.size() > 1 ? emitter.hoist(at) : at);
-  }
+    return point;
+  };
+  auto rows = llvm::map_to_vector<0>(llvm::seq(strip.rows), locate);
 
   // Panels are filled up to their width, so their last vector is read whole.
   SmallVector<Chunk> wide(chunks);
@@ -306,13 +307,11 @@ void ContractionGenerator::emitStrip(Emitter &emitter, const Strip &strip,
     return emitRun(emitter, strip, rows, wide, tap, std::move(values));
   });
 
-  const Value *total = sums.begin();
-  for (const Point &row : rows)
-    for (const Chunk &chunk : chunks) {
-      Point point = row.across(columns, chunk);
-      point.values[sum] = narrow(emitter, *total++, chunk.lanes);
-      emitter.finish(point);
-    }
+  for (auto [index, total] : llvm::enumerate(sums))
+    total = narrow(emitter, total, chunks[index % chunks.size()].lanes);
+  finishBlock(emitter, formula, sums, columns, chunks, [&](const Extent &row) {
+    return row.isConstant() ? rows[row.getOffset()] : locate(row);
+  });
 }
 
 void ContractionGenerator::emitTile(Emitter &emitter, ArrayRef<Span> tile) {

@@ -327,6 +327,7 @@ Value Emitter::compute(const Node *node, Point &point) {
     return evaluateChoice(node, point);
   case Kind::Apply:
     return evaluateApply(node, point);
+  case Kind::Table:
   case Kind::Reduce:
     break;
   }
@@ -338,6 +339,14 @@ Value Emitter::evaluate(const Node *node, Point &point) {
     return known;
   Value value = compute(node, point);
   return point.values[node] = value;
+}
+
+Value Emitter::getScratch(Type type, int64_t count) {
+  constexpr int64_t kCacheLine = 64;
+  auto entry = OpBuilder::atBlockBegin(output.getParentBlock());
+  return memref::AllocaOp::create(entry, builder.getLoc(),
+                                  MemRefType::get(count, type),
+                                  entry.getI64IntegerAttr(kCacheLine));
 }
 
 Value Emitter::getZeros(const Node *load, int64_t count) {

@@ -6,10 +6,12 @@
 #include "plumb/Support/FloatFormats.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace plumb {
@@ -95,6 +97,58 @@ static LogicalResult truncateInTwoSteps(arith::TruncFOp op,
   return success();
 }
 
+static bool isOne(Value value) { return matchPattern(value, m_OneFloat()); }
+
+/// Sigmoid and swish, `x * (1 / (1 + exp(-x)))`, take half the operations of
+/// their parts.
+static LogicalResult expandLogistic(math::ExpOp op, PatternRewriter &rewriter) {
+  auto getOnlyUser = [](Operation *each) {
+    return each && each->hasOneUse() ? *each->user_begin() : nullptr;
+  };
+  auto sum = dyn_cast_if_present<arith::AddFOp>(getOnlyUser(op));
+  auto quotient = dyn_cast_if_present<arith::DivFOp>(getOnlyUser(sum));
+  if (!quotient || quotient.getRhs() != sum ||
+      llvm::none_of(sum->getOperands(), isOne) ||
+      !getElementTypeOrSelf(op.getType()).isF32())
+    return failure();
+  Operation *last = quotient;
+  Value dividend = quotient.getLhs();
+  if (auto product = dyn_cast_if_present<arith::MulFOp>(getOnlyUser(quotient));
+      product && isOne(dividend)) {
+    last = product;
+    dividend = product->getOperand(product.getLhs() == quotient);
+  }
+  ImplicitLocOpBuilder builder(op.getLoc(), rewriter);
+  builder.setInsertionPoint(last);
+  auto negation = op.getOperand().getDefiningOp<arith::NegFOp>();
+  Value divisor = buildOnePlusExp(
+      builder, negation ? negation.getOperand() : op.getOperand(), negation);
+  rewriter.replaceOp(last, arith::DivFOp::create(builder, dividend, divisor));
+  if (last != quotient)
+    rewriter.eraseOp(quotient);
+  rewriter.eraseOp(sum);
+  rewriter.eraseOp(op);
+  return success();
+}
+
+/// GELU's `erf(x / sqrt(2))`. The product rounds differently, by far less than
+/// the error of `erf` itself.
+static LogicalResult multiplyInErf(math::ErfOp op, PatternRewriter &rewriter) {
+  auto quotient = op.getOperand().getDefiningOp<arith::DivFOp>();
+  APFloat divisor(0.0F);
+  if (!quotient ||
+      !matchPattern(quotient.getRhs(), m_ConstantFloat(&divisor)) ||
+      !getElementTypeOrSelf(op.getType()).isF32() || ilogb(divisor) / 8 != 0)
+    return failure();
+  Value factor = createScalarOrSplatConstant(
+      rewriter, op.getLoc(), op.getType(), APFloat(1.0F) / divisor);
+  Value product =
+      arith::MulFOp::create(rewriter, op.getLoc(), quotient.getLhs(), factor,
+                            arith::FastMathFlags::contract);
+  rewriter.modifyOpInPlace(op, [&] { op.setOperand(product); });
+  return success();
+}
+
 LogicalResult ExpandMathPass::initialize(MLIRContext *context) {
   using Builder = ImplicitLocOpBuilder;
   using Args = ArrayRef<Value>;
@@ -115,6 +169,8 @@ LogicalResult ExpandMathPass::initialize(MLIRContext *context) {
       context, 64, [](Builder &b, Args x) { return buildSin(b, x[0], 1); });
   set.add<Expansion<math::PowFOp>>(
       context, 64, [](Builder &b, Args x) { return buildPow(b, x[0], x[1]); });
+  set.add(expandLogistic, /*benefit=*/3);
+  set.add(multiplyInErf, /*benefit=*/3);
   set.add(splitFma);
   set.add(truncateInTwoSteps);
   populateMathPolynomialApproximationPatterns(set);

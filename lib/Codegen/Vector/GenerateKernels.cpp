@@ -56,6 +56,8 @@ createGenerator(const Formula &formula, const TargetDescription &target) {
   switch (formula.family) {
   case exec::Role::Contraction:
     return createContractionGenerator(formula, target);
+  case exec::Role::Transform:
+    return createTransformGenerator(formula, target);
   case exec::Role::Window:
     return createWindowGenerator(formula, target);
   case exec::Role::Row:

@@ -1,4 +1,4 @@
-// The four generators. Each cuts its kernel into a grid of independent tiles,
+// The generators. Each cuts its kernel into a grid of independent tiles,
 // and emits one tile; the loop over tiles, and so the threads, are not its job.
 
 #ifndef PLUMB_LIB_CODEGEN_VECTOR_GENERATOR_H
@@ -41,6 +41,9 @@ std::unique_ptr<Generator> createRowGenerator(const Formula &formula,
 std::unique_ptr<Generator>
 createWindowGenerator(const Formula &formula, const TargetDescription &target);
 std::unique_ptr<Generator>
+createTransformGenerator(const Formula &formula,
+                         const TargetDescription &target);
+std::unique_ptr<Generator>
 createContractionGenerator(const Formula &formula,
                            const TargetDescription &target);
 
@@ -50,6 +53,13 @@ int64_t getLanes(const Node *node, const TargetDescription &target);
 /// A grid over `loops` whose tiles have about `volume` iterations, taken from
 /// the innermost loops. The last loop is only cut at multiples of `step`.
 Grid cutIntoTiles(llvm::ArrayRef<Loop> loops, int64_t volume, int64_t step);
+
+/// Computes and stores the results of a block of `sums`, which has a value for
+/// each of `chunks` along `across`, row after row. `locate` gives a row's
+/// point.
+void finishBlock(Emitter &emitter, const Formula &formula, const Values &sums,
+                 const Loop &across, llvm::ArrayRef<Chunk> chunks,
+                 llvm::function_ref<Point(const Extent &)> locate);
 
 /// The guards of all loads and choices under `node`, each once.
 llvm::SmallVector<Extent, 0> collectGuards(const Formula &formula,

@@ -123,26 +123,45 @@ struct Real {
 };
 } // namespace
 
+/// e^x as `mantissa * power`, for `sign * x` within the normal floats' range.
+/// The first is `scale` times too large, and the second as much too small.
+static std::pair<Real, Real> splitExp(Real x, double sign, int scale,
+                                      ArrayRef<double> coefficients) {
+  // x = n ln 2 + r. Adding `shift` rounds n, and leaves the exponent field of
+  // the power in the low bits. The first part of ln 2 has so few digits that
+  // its product with n is exact.
+  double shift = std::ldexp(1.5, x.getFractionBits()) + x.getExponentBias() -
+                 std::ilogb(scale);
+  Real shifted = x * (sign * std::numbers::log2e) + shift;
+  Real n = shifted - shift;
+  Real r =
+      x - n * (sign * 0.693359375) - n * (sign * -2.1219444005469058277e-4);
+  SmallVector<double> scaled;
+  for (double coefficient : coefficients)
+    scaled.push_back(coefficient * scale * std::pow(sign, scaled.size()));
+  return {r.polynomial(scaled),
+          shifted.onBits<arith::ShLIOp>(x.getFractionBits())};
+}
+
 static Real computeExp(Real x) {
   constexpr double ln2 = std::numbers::ln2;
   int bias = x.getExponentBias();
   double lowest = (2 - bias) * ln2;
-  Real inRange = x.clamp(lowest, (bias + 1.25) * ln2);
-
-  // x = n ln 2 + r. Adding `shift` rounds n, and leaves it in the low bits. The
-  // first part of ln 2 has so few digits that its product with n is exact.
-  double shift = std::ldexp(1.5, x.getFractionBits());
-  Real shifted = inRange * std::numbers::log2e + shift;
-  Real n = shifted - shift;
-  Real r = inRange - n * 0.693359375 - n * -2.1219444005469058277e-4;
-
-  // Half of 2^n, since 2^n itself may overflow where the result does not.
-  Real half = shifted.onBits<arith::AddIOp>(bias - 1).onBits<arith::ShLIOp>(
-      x.getFractionBits());
-  SmallVector<double> twiceTaylor = {2};
-  for (int k = 1; k < (x.isDouble() ? 14 : 8); ++k)
-    twiceTaylor.push_back(twiceTaylor.back() / k);
-  return (r.polynomial(twiceTaylor) * half).unless(x.is(OLT, lowest), 0);
+  // A minimax fit for floats, and Taylor's series for doubles.
+  SmallVector<double> coefficients = {1,
+                                      1.00000003,
+                                      0.499999941,
+                                      0.166664294,
+                                      0.0416680128,
+                                      0.00837431677,
+                                      0.00138434661};
+  if (x.isDouble())
+    for (coefficients = {1}; coefficients.size() < 14;)
+      coefficients.push_back(coefficients.back() / double(coefficients.size()));
+  // The whole power of 2 may overflow where the result does not.
+  auto [mantissa, power] = splitExp(x.clamp(lowest, (bias + 1.25) * ln2),
+                                    /*sign=*/1, /*scale=*/2, coefficients);
+  return (mantissa * power).unless(x.is(OLT, lowest), 0);
 }
 
 static Real computeLog(Real x) {
@@ -178,6 +197,17 @@ Value buildExp(ImplicitLocOpBuilder &builder, Value x) {
   return computeExp({&builder, x}).value;
 }
 
+Value buildOnePlusExp(ImplicitLocOpBuilder &builder, Value value, bool negate) {
+  // Beside the 1 a tiny power does not matter, and as a divisor the sum may
+  // overflow a little early.
+  Real x{&builder, value};
+  auto [mantissa, power] = splitExp(
+      negate ? x.clamp(-88.9, 87) : x.clamp(-87, 88.9), negate ? -1 : 1,
+      /*scale=*/1,
+      {1, 0.999999704, 0.499991428, 0.166676439, 0.041898852, 0.00829014419});
+  return (mantissa * power + 1).value;
+}
+
 Value buildLog(ImplicitLocOpBuilder &builder, Value x) {
   return computeLog({&builder, x}).value;
 }
@@ -193,9 +223,9 @@ Value buildErf(ImplicitLocOpBuilder &builder, Value value) {
         .clamp(-1, 1)
         .value;
   }
-  // A minimax fit of erf(x) / x, up to where erf(x) rounds to 1. One quotient
+  // A minimax fit of erf(x) / x, up to where it has passed 1. One quotient
   // needs a third of the operations of upstream's three pieces.
-  constexpr double limit = 3.925;
+  constexpr double limit = 4.2;
   Real inRange = x.clamp(-limit, limit), square = inRange * inRange;
   Real ratio =
       inRange *
@@ -203,7 +233,7 @@ Value buildErf(ImplicitLocOpBuilder &builder, Value value) {
                          0.000284844622, 2.04602203e-06}) /
       square.polynomial({1, 0.502242897, 0.11418312, 0.0149832818,
                          0.00116386821, 3.80477759e-05});
-  return ratio.unless(square.is(OGE, 15.4), x.like(1).withSignOf(x)).value;
+  return ratio.clamp(-1, 1).value;
 }
 
 Value buildTanh(ImplicitLocOpBuilder &builder, Value value) {

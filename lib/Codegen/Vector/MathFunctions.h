@@ -14,6 +14,9 @@ namespace plumb::codegen {
 
 /// A result below twice the smallest normal number is 0.
 mlir::Value buildExp(mlir::ImplicitLocOpBuilder &builder, mlir::Value x);
+/// `1 + exp(x)` or `1 + exp(-x)` of an `f32`, good only for dividing by.
+mlir::Value buildOnePlusExp(mlir::ImplicitLocOpBuilder &builder, mlir::Value x,
+                            bool negate);
 mlir::Value buildLog(mlir::ImplicitLocOpBuilder &builder, mlir::Value x);
 mlir::Value buildErf(mlir::ImplicitLocOpBuilder &builder, mlir::Value x);
 /// Exact, in time that grows with the logarithm of the quotient.

@@ -41,8 +41,13 @@ public:
   void pack(int64_t width);
 
 private:
-  RankedTensorType getType(ArrayRef<Extent> shape);
-  OpFoldResult buildSize(const Extent &extent);
+  RankedTensorType getType(ArrayRef<Extent> shape) {
+    return exec::getTensorType(shape,
+                               getElementTypeOrSelf(op.getInputs()[input]));
+  }
+  OpFoldResult buildSize(const Extent &extent) {
+    return extents.buildFolded(builder, builder.getLoc(), extent);
+  }
   Value splitColumns(unsigned axis, int64_t width, Shape &shape);
 
   linalg::GenericOp op;
@@ -66,22 +71,6 @@ Extent Packer::countRows() {
     if (iterator == utils::IteratorType::parallel && !map.isFunctionOfDim(loop))
       rows *= extent;
   return rows;
-}
-
-RankedTensorType Packer::getType(ArrayRef<Extent> shape) {
-  return RankedTensorType::get(
-      llvm::map_to_vector(shape,
-                          [](const Extent &extent) {
-                            return extent.getConstant().value_or(
-                                ShapedType::kDynamic);
-                          }),
-      getElementTypeOrSelf(op.getInputs()[input]));
-}
-
-OpFoldResult Packer::buildSize(const Extent &extent) {
-  if (extent.isConstant())
-    return builder.getIndexAttr(extent.getOffset());
-  return extents.build(builder, builder.getLoc(), extent);
 }
 
 /// The operand, with `axis` filled up and split into panels. Updates `shape`.

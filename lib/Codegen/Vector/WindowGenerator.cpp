@@ -38,6 +38,7 @@ private:
   Values emitTaps(Emitter &emitter, ArrayRef<Point> pixels, const Point &step,
                   Values sums);
 
+  const Formula &formula;
   const Node *reduction;
   /// The formula's loops; the last two run over pixels and channels.
   SmallVector<Loop> loops;
@@ -54,9 +55,9 @@ private:
 
 WindowGenerator::WindowGenerator(const Formula &formula,
                                  const TargetDescription &target)
-    : reduction(formula.reductions.front()), loops(formula.loops),
-      taps(ArrayRef(reduction->loops)), lanes(getLanes(reduction, target)),
-      maxRun(target.vectorRegisters / 2) {
+    : formula(formula), reduction(formula.reductions.front()),
+      loops(formula.loops), taps(ArrayRef(reduction->loops)),
+      lanes(getLanes(reduction, target)), maxRun(target.vectorRegisters / 2) {
   while (loops.size() < 2)
     loops.insert(loops.begin(), {"unit" + std::to_string(loops.size()), 1});
   if (taps.empty())
@@ -149,12 +150,12 @@ void WindowGenerator::emitRun(const Row &row, const Extent &first,
             return emitTaps(emitter, pixels, step, std::move(values));
           });
         });
-    for (auto [point, sum] : llvm::zip(pixels, sums)) {
-      point.values[reduction] = sum;
-      // What follows the window may have padding of its own.
-      point.assumed.clear();
-      emitter.finish(point);
-    }
+    // What follows the window may have padding of its own, so nothing is
+    // assumed.
+    finishBlock(emitter, formula, sums, loops.back(), chunks,
+                [&](const Extent &pixel) {
+                  return row.point.at(getPixelLoop(), first + pixel);
+                });
     return Values();
   };
   emitter.forEachChunk(loops.back(), row.channels, lanes, /*unroll=*/1, {},

@@ -102,7 +102,12 @@ void Outliner::clone(Operation *op) {
     if (!mapping.contains(outer))
       mapping.map(outer, importValue(outer));
   };
-  // An operand that only lends its shape is not passed.
+  auto isTable = [&](OpOperand &operand) {
+    return getRole(op, extents) == Role::Transform &&
+           operand.getOperandNumber() > 0 &&
+           cast<linalg::GenericOp>(op).isDpsInput(&operand);
+  };
+  // Neither a table nor an operand that only lends its shape is passed.
   SmallVector<OpOperand *> read = getReadOperands(op);
   SmallVector<std::pair<unsigned, Value>> blanks;
   for (OpOperand &operand : op->getOpOperands()) {
@@ -111,6 +116,9 @@ void Outliner::clone(Operation *op) {
       blanks.emplace_back(operand.getOperandNumber(),
                           tensor::EmptyOp::create(builder, loc, outer.getType(),
                                                   importSizes(outer)));
+    else if (isTable(operand))
+      blanks.emplace_back(operand.getOperandNumber(),
+                          builder.clone(*outer.getDefiningOp())->getResult(0));
     else
       import(outer);
   }

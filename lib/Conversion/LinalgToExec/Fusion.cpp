@@ -283,7 +283,7 @@ static bool canSkipPadding(tensor::PadOp pad, linalg::GenericOp anchor,
           ? !isZero
           : arith::getNeutralElement(combiner) != value)
     return false;
-  return getRole(anchor, extents) == Role::Window ||
+  return getRole(anchor, extents) != Role::Contraction ||
          extents.getLoopExtents(anchor).back().getConstant() >=
              kMinRunForPadding;
 }

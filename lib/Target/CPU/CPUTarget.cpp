@@ -37,6 +37,7 @@ public:
     return processor.features;
   }
   void addLayoutPasses(OpPassManager &passes) const override {
+    passes.addPass(createWinogradPass(describe<WinogradPassOptions>()));
     passes.addPass(createPackOperandsPass(describe<PackOperandsPassOptions>()));
   }
   void addSchedulePasses(OpPassManager &passes) const override {

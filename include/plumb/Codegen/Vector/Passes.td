@@ -19,6 +19,22 @@ class TargetPass<string name> : Pass<name, "::mlir::ModuleOp"> {
   ];
 }
 
+def WinogradPass : TargetPass<"plumb-winograd"> {
+  let summary = "Rewrite convolutions to take fewer multiplications";
+  let description = [{
+    Runs on linalg, before operands are packed. A `f32` convolution with constant
+    weights and no stride becomes a transform of the input's tiles, a batch of
+    matrix products, and a transform back. The weights are transformed by ordinary
+    ops, and so at compile time.
+
+    A cost model picks the tile on each axis, from F(2,2) to F(4,3) and F(2,5), or
+    leaves the convolution alone. It counts the products, the transforms, and the
+    time that the larger weights take to come from memory.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::tensor::TensorDialect"];
+}
+
 def PackOperandsPass : TargetPass<"plumb-pack-operands"> {
   let summary = "Lay out the right operands of contractions in panels";
   let description = [{

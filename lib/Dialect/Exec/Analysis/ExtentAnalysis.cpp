@@ -203,6 +203,20 @@ Extent ExtentAnalysis::getExtent(OpFoldResult index) {
   return extents[value] = extent;
 }
 
+OpFoldResult ExtentAnalysis::buildFolded(OpBuilder &builder, Location loc,
+                                         const Extent &extent) {
+  if (extent.isConstant())
+    return builder.getIndexAttr(extent.getOffset());
+  return build(builder, loc, extent);
+}
+
+RankedTensorType getTensorType(ArrayRef<Extent> shape, Type element) {
+  auto getSize = [](const Extent &extent) {
+    return extent.getConstant().value_or(ShapedType::kDynamic);
+  };
+  return RankedTensorType::get(llvm::map_to_vector(shape, getSize), element);
+}
+
 Shape ExtentAnalysis::getExtents(ArrayRef<OpFoldResult> indices) {
   return llvm::map_to_vector<4>(
       indices, [&](OpFoldResult index) { return getExtent(index); });

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -55,6 +56,58 @@ static bool sumsProducts(linalg::GenericOp op) {
          });
 }
 
+/// Whether the body multiplies its first input by each of the others in turn,
+/// and adds that up.
+static bool scalesAndSums(linalg::GenericOp op) {
+  auto sum = dyn_cast<arith::AddFOp>(getCombiner(op));
+  Value product = sum ? sum.getRhs() : Value();
+  for (Value factor : llvm::reverse(op.getRegionInputArgs().drop_front())) {
+    auto multiply = product ? product.getDefiningOp<arith::MulFOp>() : nullptr;
+    if (!multiply || multiply.getRhs() != factor)
+      return false;
+    product = multiply.getLhs();
+  }
+  return product == op.getRegionInputArgs().front();
+}
+
+/// Each matrix has its columns on a reduction loop, and its rows on a loop of
+/// the result, over and over. The first input must not change within one round.
+static bool isTransform(linalg::GenericOp op, unsigned channels,
+                        ExtentAnalysis &extents) {
+  constexpr int64_t kMaxElements = 64;
+  unsigned count = op.getNumReductionLoops();
+  if (count > 2 || op.getNumDpsInputs() != count + 1)
+    return false;
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  SmallVector<utils::IteratorType> iterators = op.getIteratorTypesArray();
+  llvm::SmallDenseSet<unsigned> seen = {channels};
+  auto takes = [&](AffineExpr expr, utils::IteratorType iterator) {
+    auto loop = dyn_cast<AffineDimExpr>(expr);
+    return loop && iterators[loop.getPosition()] == iterator &&
+           seen.insert(loop.getPosition()).second &&
+           extents.getLoopExtents(op)[loop.getPosition()] != 1;
+  };
+  for (auto [table, map] : llvm::drop_begin(llvm::zip(op.getInputs(), maps))) {
+    DenseElementsAttr matrix;
+    if (map.getNumResults() != 2 || !matchPattern(table, m_Constant(&matrix)) ||
+        matrix.isSplat() || matrix.size() > kMaxElements)
+      return false;
+    int64_t rows = matrix.getType().getDimSize(0);
+    AffineExpr row = map.getResult(0);
+    if (auto round = dyn_cast<AffineBinaryOpExpr>(row);
+        round && row == round.getLHS() % rows)
+      row = round.getLHS();
+    if (!takes(row, utils::IteratorType::parallel) ||
+        !takes(map.getResult(1), utils::IteratorType::reduction) ||
+        llvm::any_of(maps[0].getResults(), [&](AffineExpr expr) {
+          return expr != row.floorDiv(rows) &&
+                 expr.isFunctionOfDim(cast<AffineDimExpr>(row).getPosition());
+        }))
+      return false;
+  }
+  return extents.getLoopExtents(op)[channels] != 1 && scalesAndSums(op);
+}
+
 static Role getReductionRole(linalg::GenericOp op, ExtentAnalysis &extents) {
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   if (maps.back().getNumResults() == 0 || op.getNumDpsInputs() == 0)
@@ -63,6 +116,8 @@ static Role getReductionRole(linalg::GenericOp op, ExtentAnalysis &extents) {
   if (!last)
     return Role::Row;
   unsigned loop = last.getPosition();
+  if (isTransform(op, loop, extents))
+    return Role::Transform;
   if (maps[0].isFunctionOfDim(loop))
     return maps[0].isProjectedPermutation(/*allowZeroInResults=*/true)
                ? Role::Row
@@ -143,6 +198,8 @@ StringRef getFamilyName(Role role) {
     return "row";
   case Role::Window:
     return "window";
+  case Role::Transform:
+    return "transform";
   case Role::Contraction:
     return "contraction";
   }

@@ -34,6 +34,9 @@ public:
   /// Computes `extent` at the builder's position in this function.
   mlir::Value build(mlir::OpBuilder &builder, mlir::Location loc,
                     const Extent &extent);
+  /// The same, but an attribute for a constant.
+  mlir::OpFoldResult buildFolded(mlir::OpBuilder &builder, mlir::Location loc,
+                                 const Extent &extent);
   /// The same for each extent of `shape` that is a `?` in `type`.
   llvm::SmallVector<mlir::Value> buildSizes(mlir::OpBuilder &builder,
                                             mlir::Location loc, mlir::Type type,
@@ -56,6 +59,10 @@ private:
   llvm::DenseMap<mlir::Value, Shape> shapes;
   llvm::StringMap<Origin> origins;
 };
+
+/// The type with a `?` for each extent that is no constant.
+mlir::RankedTensorType getTensorType(llvm::ArrayRef<Extent> shape,
+                                     mlir::Type element);
 
 /// What an `arith` or `affine` op on `index` values computes, if an extent can
 /// say it. `lookup` gives its operands.

@@ -7,18 +7,21 @@
 
 namespace plumb::exec {
 
-/// The last four are also the families of kernels: a kernel takes the highest
-/// role among its ops.
+/// All but the first are also the families of kernels: a kernel takes the
+/// highest role among its ops.
 enum class Role : uint8_t {
   /// Computes nothing: a reshape, slice, transpose, broadcast or splat. Each
   /// reader gets its own copy.
   View,
   /// Computes each element by itself.
   Map,
-  /// Any reduction that is neither of the next two.
+  /// Any reduction that is none of the next three.
   Row,
   /// A reduction over a sliding window, channel by channel.
   Window,
+  /// The first input, times a small constant matrix for each reduction loop.
+  /// Those are the other inputs, and the kernel holds them as code.
+  Transform,
   /// A sum of products in which the result's last axis runs through the second
   /// factor alone. That may be computed from several operands, as when weights
   /// are decoded.
