@@ -69,7 +69,7 @@ static void resolveEntropy(ModuleOp module) {
   module.walk([&](func::CallOp call) {
     rewriter.setInsertionPoint(call);
     if (call.getCallee() == kEntropyFunction)
-      rewriter.replaceOpWithNewOp<exec::EntropyOp>(call);
+      rewriter.replaceOpWithNewOp<exec::EntropyOp>(call, rewriter.getI64Type());
   });
   function.erase();
 }

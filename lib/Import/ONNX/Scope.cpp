@@ -180,7 +180,7 @@ Datum Scope::lookup(StringRef name) {
     builder.require(weight->second != nullptr, {},
                     "sparse initializers are unsupported");
     Tensor constant =
-        builder.publish(name, readConstant(*weight->second, name));
+        model.builder.publish(name, readConstant(*weight->second, name));
     return builder.flow.depth > 0 ? constant : values[name] = constant;
   }
   if (failed.contains(name))
