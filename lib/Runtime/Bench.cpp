@@ -69,11 +69,17 @@ BenchResult plumb::runtime::bench(const Model &model,
   std::vector<Tensor> results;
   auto repeat = [&](size_t runs, Seconds time, Profile *phaseProfile) {
     std::vector<Seconds> times;
+    Seconds fastest = Seconds::max();
+    Profile current;
     auto deadline = Clock::now() + time;
     while (times.size() < runs || Clock::now() < deadline) {
       auto start = Clock::now();
-      model.run(inputs, results, phaseProfile);
+      model.run(inputs, results, phaseProfile ? &current : nullptr);
       times.emplace_back(Clock::now() - start);
+      if (phaseProfile && times.back() < fastest) {
+        fastest = times.back();
+        std::swap(*phaseProfile, current);
+      }
     }
     return times;
   };

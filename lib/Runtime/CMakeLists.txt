@@ -10,12 +10,15 @@ plumb_add_library(PlumbRuntime NO_MLIR
   Machine.cpp
   Metadata.cpp
   Model.cpp
+  Peak.cpp
   Tensor.cpp
   ThreadPool.cpp
   LINK PlumbFileKind Threads::Threads)
 target_link_libraries(PlumbRuntime PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(PlumbRuntime SYSTEM PRIVATE
   ${PLUMB_XXHASH_INCLUDE_DIR})
+set_source_files_properties(Peak.cpp PROPERTIES
+  COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 if(NOT CMAKE_BUILD_TYPE)
   target_compile_options(PlumbRuntime PRIVATE -O2)
 endif()

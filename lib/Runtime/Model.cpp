@@ -190,9 +190,11 @@ void Invocation::onParallelFor(PlumbHost *host, PlumbTask task,
 
   auto start = std::chrono::steady_clock::now();
   self.threads.parallelFor(task, arguments, count);
-  Profile::Entry &entry = self.profile->launches[launch];
-  entry.time += std::chrono::steady_clock::now() - start;
-  ++entry.calls;
+  auto time = std::chrono::steady_clock::now() - start;
+  self.profile->launches[launch].time += time;
+  ++self.profile->launches[launch].calls;
+  if (self.profile->events.size() < Profile::maxEvents)
+    self.profile->events.push_back({launch, start, time});
 }
 
 void Invocation::onFail(PlumbHost *host, const char *message) noexcept {
@@ -291,8 +293,9 @@ void Model::run(std::span<const TensorView> inputs, ResultSink &results,
                 Profile *profile) const {
   impl->checker.check(inputs);
   if (profile) {
-    profile->launches.resize(metadata().launches.size());
-    ++profile->runs;
+    profile->launches.assign(metadata().launches.size(), {});
+    profile->events.clear();
+    profile->events.reserve(Profile::maxEvents);
   }
   WorkspacePool::Lease workspace = impl->workspaces.acquire(signature());
   Invocation invocation(signature(), *workspace, impl->threads, results,

@@ -27,9 +27,13 @@ struct BenchResult {
   BenchOptions::Seconds median, fastest, slowest;
 };
 
-/// `profile`, if given, covers the timed runs.
+/// `profile`, if given, is that of the fastest run.
 BenchResult bench(const Model &model, std::span<const TensorView> inputs,
                   const BenchOptions &options = {}, Profile *profile = nullptr);
+
+/// The float32 operations in a second of one core of this machine, with the
+/// vectors of the artifact that `metadata` describes.
+double measurePeakFlops(const Metadata &metadata);
 
 } // namespace plumb::runtime
 

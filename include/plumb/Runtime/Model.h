@@ -30,15 +30,23 @@ struct ResultBuffer {
   int64_t *shape = nullptr;
 };
 
-/// Adds up over the runs that it is given to, which must not be concurrent.
+/// The times of one run. It overwrites what an earlier one left.
 struct Profile {
   struct Entry {
     std::chrono::nanoseconds time{0};
     int64_t calls = 0;
   };
+  struct Event {
+    int64_t launch;
+    std::chrono::steady_clock::time_point start;
+    std::chrono::nanoseconds time;
+  };
+  static constexpr size_t maxEvents = 1 << 18;
+
   /// Parallel to `Metadata::launches`.
   std::vector<Entry> launches;
-  int64_t runs = 0;
+  /// The first `maxEvents` calls, in order.
+  std::vector<Event> events;
 };
 
 /// Any number of threads may call the const methods at once.

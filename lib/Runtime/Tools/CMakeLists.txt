@@ -7,5 +7,7 @@ plumb_add_library(PlumbRuntimeTools NO_MLIR
   Commands.cpp
   Compare.cpp
   Npy.cpp
+  ProfileReport.cpp
   TensorFile.cpp
   LINK PlumbRuntime CLI11::CLI11 PkgConfig::LibZip)
+target_link_libraries(PlumbRuntimeTools PRIVATE nlohmann_json::nlohmann_json)

@@ -19,6 +19,9 @@ void plumb::runtime::addBenchOptions(CLI::App &app, RunOptions &options) {
       ->type_name("N")
       ->check(CLI::Range(0u, ThreadPool::maxThreads).description(""));
   app.add_flag("--profile", options.profile, "Print the time of each kernel");
+  app.add_option("--trace", options.trace,
+                 "Save each kernel's launches as a Chrome trace")
+      ->type_name("FILE.json");
 }
 
 void plumb::runtime::addRunOptions(CLI::App &app, RunOptions &options) {

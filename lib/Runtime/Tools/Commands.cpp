@@ -1,6 +1,7 @@
 // What `run` and `bench` read, do and print.
 
 #include "plumb/Runtime/Tools/Commands.h"
+#include "ProfileReport.h"
 #include "plumb/Runtime/Bench.h"
 #include "plumb/Runtime/File.h"
 #include "plumb/Runtime/Tools/TensorFile.h"
@@ -137,60 +138,12 @@ static void printSummary(const NamedView &result, std::ostream &out) {
     printStatistics(tensor, out);
 }
 
-static std::string describeNodes(std::span<const std::string> nodes) {
-  constexpr size_t maxShown = 3;
-  std::string text;
-  for (size_t i = 0; i < std::min(nodes.size(), maxShown); ++i)
-    text += concat(i ? ", " : "", nodes[i]);
-  if (nodes.size() > maxShown)
-    text += concat(" and ", nodes.size() - maxShown, " more");
-  return text;
-}
-
-namespace {
-/// The work of a launch or a family, in the mean run.
-struct Cost {
-  double milliseconds = 0;
-  double flops = 0;
-
-  Cost &operator+=(const Cost &other) {
-    milliseconds += other.milliseconds;
-    flops += other.flops;
-    return *this;
-  }
-
-  std::string columns(const Cost &total) const {
-    auto ratio = [](double a, double b) { return b > 0 ? a / b : 0; };
-    return concat(std::fixed, std::setprecision(4), std::setw(10), milliseconds,
-                  std::setprecision(1), std::setw(7),
-                  100 * ratio(milliseconds, total.milliseconds), std::setw(9),
-                  ratio(flops, milliseconds) / 1e6, "  ");
-  }
-};
-} // namespace
-
-static void printProfile(std::span<const Launch> launches,
-                         const Profile &profile, std::ostream &out) {
-  std::vector<Cost> costs;
-  std::map<std::string, Cost> families;
-  Cost total;
-  for (size_t i = 0; i < launches.size(); ++i) {
-    auto [time, calls] = profile.launches[i];
-    costs.push_back({Milliseconds(time).count() / double(profile.runs),
-                     double(launches[i].flops) * calls / profile.runs});
-    families[launches[i].family] += costs.back();
-    total += costs.back();
-  }
-
-  out << "launch        ms      %  GFLOP/s  family       kernel: nodes\n";
-  for (size_t i = 0; i < launches.size(); ++i)
-    out << std::setw(6) << i << costs[i].columns(total)
-        << concat(std::left, std::setw(13), launches[i].family)
-        << launches[i].kernel << ": " << describeNodes(launches[i].nodes)
-        << "\n";
-  for (const auto &[family, cost] : families)
-    out << "   all" << cost.columns(total) << family << "\n";
-  out << "   all" << total.columns(total) << "total\n";
+static void reportProfile(const Model &model, const Profile &profile,
+                          const RunOptions &options, std::ostream &out) {
+  if (options.profile)
+    printProfile(model, profile, out);
+  if (!options.trace.empty())
+    writeTrace(model, profile, options.trace);
 }
 
 /// An .npz file may hold more than the model needs. A name that was typed after
@@ -227,8 +180,9 @@ void plumb::runtime::runCommand(const Model &model,
     expected = loadExpected(signature, options.expect);
 
   Profile profile;
-  std::vector<Tensor> tensors = model.run(arrange(model, inputs, options),
-                                          options.profile ? &profile : nullptr);
+  std::vector<Tensor> tensors =
+      model.run(arrange(model, inputs, options),
+                options.isProfiled() ? &profile : nullptr);
   std::vector<NamedView> results;
   for (size_t i = 0; i < tensors.size(); ++i)
     results.push_back({signature.results[i].name, tensors[i].view()});
@@ -243,8 +197,7 @@ void plumb::runtime::runCommand(const Model &model,
   }
 
   std::ostream &report = isStandardOutput(options.output) ? std::cerr : out;
-  if (options.profile)
-    printProfile(model.metadata().launches, profile, report);
+  reportProfile(model, profile, options, report);
   if (!expected.empty())
     checkResults(signature, results, expected, options, report);
 }
@@ -264,9 +217,8 @@ void plumb::runtime::benchCommand(const Model &model,
 
   Profile profile;
   BenchResult result = bench(model, arrange(model, inputs, options), {},
-                             options.profile ? &profile : nullptr);
-  if (options.profile)
-    printProfile(model.metadata().launches, profile, out);
+                             options.isProfiled() ? &profile : nullptr);
+  reportProfile(model, profile, options, out);
   out << concat(std::fixed, std::setprecision(4), "median ",
                 Milliseconds(result.median).count(), " ms (fastest ",
                 Milliseconds(result.fastest).count(), ", slowest ",

@@ -156,13 +156,16 @@ TEST_F(ModelTest, ServesManyThreads) {
     });
 }
 
-TEST_F(ModelTest, BenchProfilesTheTimedRuns) {
+TEST_F(ModelTest, BenchProfilesOneRun) {
   Profile profile;
   BenchOptions options{.warmUpTime = {}, .runs = 3, .time = {}};
   EXPECT_EQ(bench(model, inputs, options, &profile).runs, 3);
-  EXPECT_EQ(profile.runs, 3);
   ASSERT_EQ(profile.launches.size(), 2);
-  EXPECT_EQ(profile.launches[1].calls, 3);
+  EXPECT_EQ(profile.launches[1].calls, 1);
+  ASSERT_EQ(profile.events.size(), 2);
+  EXPECT_EQ(profile.events[1].launch, 1);
+  EXPECT_GE(profile.events[1].start,
+            profile.events[0].start + profile.events[0].time);
 }
 
 TEST(SampleInputsTest, AreSeededAndInRange) {

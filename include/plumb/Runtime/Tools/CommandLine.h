@@ -12,7 +12,7 @@ class App;
 
 namespace plumb::runtime {
 
-/// Adds --inputs, --input, --threads and --profile.
+/// Adds --inputs, --input, --threads, --profile and --trace.
 void addBenchOptions(CLI::App &app, RunOptions &options);
 
 /// Adds those, and -o, --expect and --tolerance.

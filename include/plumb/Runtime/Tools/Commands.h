@@ -23,6 +23,10 @@ struct RunOptions {
   /// For whoever loads the model.
   unsigned threads = 0;
   bool profile = false;
+  /// --trace: where the profile goes as a Chrome trace.
+  std::string trace;
+
+  bool isProfiled() const { return profile || !trace.empty(); }
 };
 
 /// Reads the files that `options` names as inputs. It needs no model, so a
