@@ -21,10 +21,11 @@ PEERS = {
 class Case:
     name: str
     path: str
-    input_shapes: Sequence[str]
-    inputs_file: str | None
-    outputs: Sequence[str]
-    unordered: Sequence[str]
+    input_shapes: Sequence[str] = ()
+    inputs_file: str | None = None
+    outputs: Sequence[str] = ()
+    unordered: Sequence[str] = ()
+    tolerance: float = TOLERANCE
 
     @property
     def format(self) -> str:

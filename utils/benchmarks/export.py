@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from .models import TOKENS, Recipe, find_recipe
+from .networks import NETWORKS
 
 Inputs = dict[str, torch.Tensor]
 TRANSFORMER_LAYERS = 4
@@ -41,30 +42,36 @@ def calibrate(model: nn.Module, images: torch.Tensor) -> None:
     model(images)
 
 
-def build_torchvision(name: str) -> tuple[nn.Module, Inputs]:
+def seed_weights(model: nn.Module, shape: tuple[int, ...]) -> tuple[nn.Module, Inputs]:
+    randomize(model)
+    calibrate(model, torch.randn(4, *shape[1:]))
+    return model, {"input": torch.randn(shape)}
+
+
+def build_own(recipe: Recipe) -> tuple[nn.Module, Inputs]:
+    return seed_weights(NETWORKS[recipe.name](), recipe.shape)
+
+
+def build_torchvision(recipe: Recipe) -> tuple[nn.Module, Inputs]:
     from torchvision import models
 
-    is_segmenter = name in models.list_models(models.segmentation)
-    model = models.get_model(
-        name, **({"weights_backbone": None} if is_segmenter else {})
-    )
-    randomize(model)
-    calibrate(model, torch.randn(4, 3, 224, 224))
-    return model, {"input": torch.randn(1, 3, 224, 224)}
+    is_segmenter = recipe.name in models.list_models(models.segmentation)
+    options = {"weights_backbone": None} if is_segmenter else {}
+    return seed_weights(models.get_model(recipe.name, **options), recipe.shape)
 
 
-def build_timm(name: str) -> tuple[nn.Module, Inputs]:
+def build_timm(recipe: Recipe) -> tuple[nn.Module, Inputs]:
     import timm
 
-    model = timm.create_model(name, pretrained=True, exportable=True)
+    model = timm.create_model(recipe.name, pretrained=True, exportable=True)
     return model, {"input": torch.randn(1, *model.pretrained_cfg["input_size"])}
 
 
-def build_transformers(name: str) -> tuple[nn.Module, Inputs]:
+def build_transformers(recipe: Recipe) -> tuple[nn.Module, Inputs]:
     from transformers import AutoConfig, AutoModel
 
     config = AutoConfig.for_model(
-        name, num_hidden_layers=TRANSFORMER_LAYERS, use_cache=False
+        recipe.name, num_hidden_layers=TRANSFORMER_LAYERS, use_cache=False
     )
     model = AutoModel.from_config(config, attn_implementation="eager")
     randomize(model)
@@ -76,12 +83,13 @@ def build(recipe: Recipe) -> tuple[nn.Module, Inputs]:
     """Returns the model, ready for inference, and example inputs."""
     builders = {
         "torchvision": build_torchvision,
+        "networks.py": build_own,
         "timm": build_timm,
         "transformers": build_transformers,
     }
     torch.manual_seed(0)
     with torch.no_grad():
-        model, inputs = builders[recipe.source](recipe.name)
+        model, inputs = builders[recipe.source](recipe)
     return model.eval(), inputs
 
 

@@ -3,28 +3,40 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
+from .case import TOLERANCE
 from .environment import CACHE, install, make_once, run_module
 
 TOKENS = 128
+QUANTISED = ("int8", "int8-dynamic", "int4")
+# A code that rounds the other way moves what follows it by a whole step.
+QUANTISED_TOLERANCE = 0.1
 
 
 @dataclass(frozen=True)
 class Recipe:
     """Where a model comes from.
 
-    torchvision and transformers give an architecture, with seeded weights. timm gives
-    published weights. hub gives a published ONNX file, as OWNER/REPOSITORY/PATH.
-    keras gives a SavedModel with seeded weights, and tf2onnx converts the one it names.
+    torchvision, transformers and networks.py give an architecture, with seeded weights.
+    timm gives published weights. hub gives a published ONNX file, as
+    OWNER/REPOSITORY/PATH. keras gives a SavedModel with seeded weights. tf2onnx
+    converts the model that it names, and the sources in QUANTISED quantise it.
     """
 
-    source: Literal["torchvision", "transformers", "timm", "hub", "keras", "tf2onnx"]
+    source: str
     name: str
+    # Of the input of an exported model.
+    shape: tuple[int, ...] = (1, 3, 224, 224)
     keep_batch_norm: bool = False
     input_shapes: tuple[str, ...] = ()
 
+    @property
+    def tolerance(self) -> float:
+        return QUANTISED_TOLERANCE if self.source in QUANTISED else TOLERANCE
+
     def __str__(self) -> str:
+        if self.source in QUANTISED:
+            return f"{self.name}, quantised to {self.source} by onnxruntime"
         weights = "published" if self.source in ("timm", "hub") else "seeded"
         return f"{self.source} {self.name}, {weights} weights"
 
@@ -44,17 +56,21 @@ KERAS_RECIPES = {
     **keras_recipes("InceptionV3", 299),
     **keras_recipes("EfficientNetB0", 224),
 }
+TEXT_SHAPES = tuple(
+    f"{name}=1x{TOKENS}" for name in ("input_ids", "attention_mask", "token_type_ids")
+)
 RECIPES = {
     "resnet50": Recipe("timm", "resnet50.a1_in1k"),
     "mobilenetv2": Recipe("torchvision", "mobilenet_v2", keep_batch_norm=True),
     "minilm": Recipe(
-        "hub",
-        "Xenova/all-MiniLM-L6-v2/onnx/model.onnx",
-        input_shapes=tuple(
-            f"{name}=1x{TOKENS}"
-            for name in ("input_ids", "attention_mask", "token_type_ids")
-        ),
+        "hub", "Xenova/all-MiniLM-L6-v2/onnx/model.onnx", input_shapes=TEXT_SHAPES
     ),
+    "resnet50-int8": Recipe("int8", "resnet50"),
+    "mobilenetv2-int8": Recipe("int8", "mobilenetv2"),
+    "minilm-int8": Recipe("int8-dynamic", "minilm", input_shapes=TEXT_SHAPES),
+    "minilm-int4": Recipe("int4", "minilm", input_shapes=TEXT_SHAPES),
+    "lstm": Recipe("networks.py", "lstm", (1, 49, 40)),
+    "mlp": Recipe("networks.py", "mlp", (1, 64)),
     "resnet18": Recipe("torchvision", "resnet18"),
     "resnext50": Recipe("torchvision", "resnext50_32x4d"),
     "densenet121": Recipe("torchvision", "densenet121"),
@@ -94,6 +110,9 @@ def make_model(name: str, recipe: Recipe) -> Path:
             original = make_model(recipe.name, RECIPES[recipe.name])
             flags = f"--saved-model={original}", f"--output={unfinished}", "--opset=17"
             run_module("tf2onnx.convert", *flags)
+        elif recipe.source in QUANTISED:
+            original = make_model(recipe.name, RECIPES[recipe.name])
+            run_module("quantize", name, original, unfinished)
         else:
             install("requirements-export.txt")
             run_module("export", name, unfinished)
