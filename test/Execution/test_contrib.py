@@ -2,10 +2,11 @@
 
 import numpy as np
 import onnx
+import onnxruntime
 import plumb
 import pytest
-from graphs import build_model, data, each_output, f16, given, i32, i64, op, weight
-from judges import by_f32, by_onnxruntime
+from graphs import build_model, data, each_output, f16, given, i32, i64, op, u8, weight
+from judges import Case, by_f32, by_onnxruntime
 
 # These ops are formulas over others, which are tested on every target.
 pytestmark = pytest.mark.host_only
@@ -42,13 +43,29 @@ def test_normalizations(check):
     )
 
 
-def test_layer_normalization_before_its_opset(tmp_path):
-    case = by_onnxruntime(op.LayerNormalization(data("3 8"), weight("8"), weight("8")))
-    model, feeds = build_model([case.graph])
-    model.opset_import[0].version = 11
+def test_ops_that_their_opset_lacks(tmp_path):
+    x, factors = data("2 3 5 6"), {"alpha": 0.3, "beta": 2.0}
+    graphs = [
+        op.LayerNormalization(x, weight("6"), weight("6")),
+        op.Affine(x, **factors),
+        op.ParametricSoftplus(x, **factors),
+        op.ScaledTanh(x, **factors),
+        op.ThresholdedRelu(x, alpha=0.3),
+        op.Scale(x, scale=3.0),
+        op.ImageScaler(x, scale=0.5, bias=[1.0, 2.0, 3.0]),
+        op.Crop(x, border=[1, 2, 3, 0]),
+        op.Crop(x, border=[2, 1, 0, 0], scale=[3, 2]),
+        op.DynamicSlice(x, [1, 0], [4, -2], [2, 3]),
+        op.MeanVarianceNormalization(x),
+        op.MeanVarianceNormalization(x, across_channels=1, normalize_variance=0),
+    ]
+    model, feeds = build_model(graphs)
+    model.opset_import[0].version = 8
     onnx.save(model, tmp_path / "old.onnx")
-    (result,) = plumb.compile(tmp_path / "old.onnx").run(feeds).values()
-    assert case.find_fault(result) is None
+    results = plumb.compile(tmp_path / "old.onnx").run(feeds).values()
+    wanted = onnxruntime.InferenceSession(tmp_path / "old.onnx").run(None, feeds)
+    for graph, result, expected in zip(graphs, results, wanted, strict=True):
+        assert Case(graph, expected).find_fault(result) is None, graph
 
 
 def test_embedding(check):
@@ -59,7 +76,10 @@ def test_embedding(check):
     kind = "EmbedLayerNormalization"
     bert = fused(kind, tokens, segments, words, places, kinds, *affine, mask)
     gpt = fused(kind, tokens, None, words, places, None, *affine, None, positions)
-    check(*each_output(bert, 3), *each_output(gpt, 3))
+    codes = [weight(s, u8, seed=n) for n, s in enumerate(["9 8", "5 8", "2 8", "8", "8"])]
+    coding = [0.01, 0.02, 0.03, 0.04, 0.05], [u8(zero) for zero in range(126, 131)]
+    quantized = fused(f"Q{kind}", tokens, segments, *codes, mask, *coding[0], *coding[1])
+    check(*each_output(bert, 3), *each_output(gpt, 3), *each_output(quantized, 2))
 
 
 def test_fused_products(check):

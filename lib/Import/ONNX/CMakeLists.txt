@@ -1,7 +1,7 @@
 plumb_add_library(PlumbImportONNX
   Attention.cpp
-  Containers.cpp
   Classical.cpp
+  Containers.cpp
   Contrib.cpp
   ContribAttention.cpp
   Control.cpp
@@ -15,19 +15,19 @@ plumb_add_library(PlumbImportONNX
   Movement.cpp
   Node.cpp
   Normalization.cpp
+  Parse.cpp
   Quantization.cpp
   Random.cpp
   Recurrent.cpp
-  Parse.cpp
   Reduction.cpp
   Resize.cpp
   Sampling.cpp
   Schemas.cpp
   Scope.cpp
   Sequence.cpp
-  Signature.cpp
   Serial.cpp
   Signal.cpp
+  Signature.cpp
   Spatial.cpp
   Taps.cpp
   TensorData.cpp

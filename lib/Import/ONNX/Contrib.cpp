@@ -1,5 +1,5 @@
-// Handlers of the fused float ops that onnxruntime's optimisers write, other
-// than attention and normalisations.
+// Handlers of the float ops that onnxruntime runs and ONNX lacks, other than
+// attention and fused normalisations.
 
 #include "Schemas.h"
 
@@ -8,6 +8,10 @@
 using namespace mlir;
 
 namespace plumb::onnx_import {
+
+//===----------------------------------------------------------------------===//
+// Ops that onnxruntime's optimisers write
+//===----------------------------------------------------------------------===//
 
 static Tensor addBias(Node &node) {
   Tensor x = node.input(), bias = node.optionalInput(1);
@@ -75,7 +79,69 @@ static Tensor fusedMatMul(Node &node) {
   return matmul(a, b) * node.getFloat("alpha");
 }
 
+//===----------------------------------------------------------------------===//
+// Ops that ONNX had on trial, and that old exporters wrote
+//===----------------------------------------------------------------------===//
+
+static Tensor scaleImage(Node &node) {
+  Tensor y = node.input() * node.getFloat("scale");
+  Tensor bias = node.find("bias");
+  return bias ? y + alongAxis(cast(bias, y.element()), y, 1) : y;
+}
+
+static Tensor crop(Node &node) {
+  Tensor x = node.input();
+  x.requireRank(4, "the input");
+  Shape border(node.getInts("border")), sizes(node.getInts("scale"));
+  node.builder.require(border.size() == 4 &&
+                           (sizes.empty() || sizes.size() == 2),
+                       {}, "'border' must have 4 entries, and any 'scale' 2");
+  if (sizes.empty())
+    sizes = {x.extent(2) - border[1] - border[3],
+             x.extent(3) - border[0] - border[2]};
+  return narrow(narrow(x, 2, border[1], sizes[0]), 3, border[0], sizes[1]);
+}
+
+static Results normalizeMeanAndVariance(Node &node) {
+  if (node.version >= 9)
+    return node.expand();
+  Tensor x = node.input();
+  Axes axes = x.axesFrom(node.getFlag("across_channels") ? 1 : 2);
+  axes.push_back(0);
+  Moments moments(x, axes);
+  return node.getFlag("normalize_variance")
+             ? moments.standardize(1e-18)
+             : cast(moments.centered, x.element());
+}
+
+static void addTrialOps(HandlerTable &table) {
+  Declaration twoFactors = {"X:float", "alpha:float beta:float"};
+  declare(table, "Affine", {"X:float", "alpha:float=1.0 beta:float=0.0"},
+          [](Node &n) {
+            return n.input() * n.getFloat("alpha") + n.getFloat("beta");
+          });
+  declare(table, "ParametricSoftplus", twoFactors, [](Node &n) {
+    return softplus(n.input() * n.getFloat("beta")) * n.getFloat("alpha");
+  });
+  declare(table, "ScaledTanh", twoFactors, [](Node &n) {
+    return tanh(n.input() * n.getFloat("beta")) * n.getFloat("alpha");
+  });
+  declare(table, "Scale", {"input:float", "scale:float=1.0"}, scaleImage);
+  declare(table, "ImageScaler", {"input:float", "scale:float=1.0 bias:floats"},
+          scaleImage);
+  declare(table, "Crop", {"input:float", "border:ints scale:ints"}, crop);
+  declare(table, "DynamicSlice", {"data starts:int ends:int axes?:int"},
+          [](Node &n) { return importAs(n, "Slice"); });
+  // These two became standard later.
+  declare(table, "ThresholdedRelu", {"X:float", "alpha:float=1.0"},
+          table.lookup("ThresholdedRelu"));
+  declare(table, "MeanVarianceNormalization",
+          {"input:float", "across_channels:int normalize_variance:int=1"},
+          normalizeMeanAndVariance);
+}
+
 void addContribHandlers(HandlerTable &table) {
+  addTrialOps(table);
   declare(table, "com.microsoft::FusedConv",
           {"X:float W:float B?:float Z?:float",
            "auto_pad:string dilations:ints group:int=1 kernel_shape:ints "

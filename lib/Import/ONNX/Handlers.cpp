@@ -23,8 +23,6 @@ const HandlerTable &getHandlers() {
     table["Constant"] = constant;
     addAttentionHandlers(table);
     addClassicalHandlers(table);
-    addContribAttentionHandlers(table);
-    addContribHandlers(table);
     addElementwiseHandlers(table);
     addMovementHandlers(table);
     addNormalizationHandlers(table);
@@ -38,6 +36,9 @@ const HandlerTable &getHandlers() {
     addSignalHandlers(table);
     addSpatialHandlers(table);
     addTrainingHandlers(table);
+    // Some of these reuse a handler from above.
+    addContribAttentionHandlers(table);
+    addContribHandlers(table);
     return table;
   }();
   return handlers;

@@ -130,6 +130,9 @@ Tensor Node::find(StringRef name) const {
   const AttributeProto *attribute = findAttribute(name, /*optional=*/true);
   if (!attribute)
     return {};
+  if (attribute->type() == AttributeProto::SPARSE_TENSOR)
+    return scope.readConstant(*findOwn(name)->mutable_sparse_tensor(),
+                              proto.output(0));
   return attribute->type() == AttributeProto::TENSOR
              ? scope.readConstant(*findOwn(name)->mutable_t(), proto.output(0))
              : scope.model.reader.read(*attribute);

@@ -2,6 +2,7 @@
 
 #include "Schemas.h"
 
+#include "plumb/Import/Quantization.h"
 #include "plumb/Import/Reduction.h"
 #include "plumb/Import/Spatial.h"
 
@@ -132,13 +133,22 @@ static Tensor localResponseNormalization(Node &node) {
                    node.getFloat("beta"));
 }
 
+/// An input as numbers, though it may be given as codes. Null if it is absent.
+static Tensor findWeight(Node &node, const std::string &name) {
+  Tensor weight = node.find(name);
+  if (!weight || weight.isFloat())
+    return weight;
+  return dequantize(weight, {toScalar(node.get(name + "_scale")),
+                             node.find(name + "_zero_point")});
+}
+
 /// Normalises the last axis, and applies the node's `gamma` and any `beta`.
 static Tensor normalizeRows(Node &node, Tensor x, bool centers) {
   Tensor y =
       centers ? Moments(x, -1).standardize(node.getFloat("epsilon"))
               : cast(divideByRootMeanSquare(node, widen(x), -1), x.element());
-  y = y * alongAxis(node.get("gamma"), y, -1);
-  Tensor beta = node.find("beta");
+  y = y * alongAxis(findWeight(node, "gamma"), y, -1);
+  Tensor beta = findWeight(node, "beta");
   return beta ? y + alongAxis(beta, y, -1) : y;
 }
 
@@ -157,11 +167,10 @@ static Results embedLayerNormalization(Node &node) {
   TensorBuilder &builder = node.builder;
   Tensor tokens = node.input();
   tokens.requireRank(2, "'input_ids'");
-  auto lookUp = [&](StringRef name, Tensor indices) {
-    Tensor table = node.get(name);
-    table.requireRank(2, quote(name));
+  auto lookUp = [&](const std::string &name, Tensor indices) {
+    node.get(name).requireRank(2, quote(name));
     check(indices >= 0, "an index is negative");
-    return gather(table, indices, 0);
+    return gather(findWeight(node, name), indices, 0);
   };
   Tensor x = lookUp("word_embedding", tokens);
   Tensor positions = node.find("position_ids");
@@ -201,6 +210,17 @@ static void addFusedNormalizations(HandlerTable &table) {
            "position_embedding:float segment_embedding?:float gamma:float "
            "beta:float mask?:int position_ids?:int",
            "epsilon:float=1e-12 mask_index_type:int", 3},
+          embedLayerNormalization);
+  declare(table, "com.microsoft::QEmbedLayerNormalization",
+          {"input_ids:int segment_ids?:int word_embedding:int "
+           "position_embedding:int segment_embedding?:int gamma:int beta:int "
+           "mask?:int word_embedding_scale:float "
+           "position_embedding_scale:float segment_embedding_scale?:float "
+           "gamma_scale:float beta_scale:float word_embedding_zero_point:int "
+           "position_embedding_zero_point:int "
+           "segment_embedding_zero_point?:int gamma_zero_point:int "
+           "beta_zero_point:int",
+           "epsilon:float=1e-12 mask_index_type:int", 2},
           embedLayerNormalization);
 }
 

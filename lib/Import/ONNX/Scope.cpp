@@ -148,8 +148,8 @@ void Scope::plan(NodeList &nodes, ArrayRef<std::string> names,
 void Scope::addInitializers(onnx::GraphProto &graph) {
   for (onnx::TensorProto &initializer : *graph.mutable_initializer())
     initializers[initializer.name()] = &initializer;
-  for (const onnx::SparseTensorProto &sparse : graph.sparse_initializer())
-    initializers[sparse.values().name()] = nullptr;
+  for (onnx::SparseTensorProto &sparse : *graph.mutable_sparse_initializer())
+    initializers[sparse.values().name()] = &sparse;
 }
 
 //===----------------------------------------------------------------------===//
@@ -168,19 +168,24 @@ Tensor Scope::readConstant(onnx::TensorProto &proto, StringRef name) {
   return constant;
 }
 
+Tensor Scope::readConstant(onnx::SparseTensorProto &proto, StringRef name) {
+  Tensor values = readConstant(*proto.mutable_values(), name);
+  Tensor indices = readConstant(*proto.mutable_indices(), name);
+  return makeDense(values, indices,
+                   Shape(proto.dims().begin(), proto.dims().end()));
+}
+
 Datum Scope::lookup(StringRef name) {
   if (name.empty())
     return {};
   if (auto value = values.find(name); value != values.end())
     return value->second;
-  TensorBuilder &builder = model.builder;
+  ModelBuilder &builder = model.builder;
   if (auto weight = initializers.find(name); weight != initializers.end()) {
     llvm::SaveAndRestore place(
         builder.loc, getSourceLocation(builder.getContext(), {name, "weight"}));
-    builder.require(weight->second != nullptr, {},
-                    "sparse initializers are unsupported");
-    Tensor constant =
-        model.builder.publish(name, readConstant(*weight->second, name));
+    auto read = [&](auto *proto) { return readConstant(*proto, name); };
+    Tensor constant = builder.publish(name, std::visit(read, weight->second));
     return builder.flow.depth > 0 ? constant : values[name] = constant;
   }
   if (failed.contains(name))

@@ -9,6 +9,8 @@
 
 #include "plumb/Import/ModelBuilder.h"
 
+#include <variant>
+
 namespace plumb::onnx_import {
 
 class Scope;
@@ -57,6 +59,8 @@ public:
   /// Reading takes the data out of `proto`, so a node that is imported again
   /// gets the constant that was made the first time.
   Tensor readConstant(onnx::TensorProto &proto, llvm::StringRef name);
+  /// The dense tensor, which has zeros where `proto` has nothing.
+  Tensor readConstant(onnx::SparseTensorProto &proto, llvm::StringRef name);
 
   // Each of these gives what `rest` makes of the outputs.
 
@@ -108,8 +112,9 @@ private:
   llvm::StringMap<Datum> values;
   /// The results of nodes that have failed, and all that follow from them.
   llvm::StringSet<> failed;
-  /// Each becomes a constant when it is first read. A sparse one is null.
-  llvm::StringMap<onnx::TensorProto *> initializers;
+  /// Each becomes a constant when it is first read.
+  llvm::StringMap<std::variant<onnx::TensorProto *, onnx::SparseTensorProto *>>
+      initializers;
   /// Kept by the scope without a parent, which lives as long as the protos.
   llvm::DenseMap<const onnx::TensorProto *, Tensor> constants;
 };

@@ -2,9 +2,12 @@
 
 #include "TensorData.h"
 
+#include "plumb/Import/Control.h"
+#include "plumb/Import/Elementwise.h"
 #include "plumb/Import/Movement.h"
 #include "plumb/Import/Options.h"
 #include "plumb/Import/Quantization.h"
+#include "plumb/Import/Serial.h"
 #include "plumb/Support/Source.h"
 
 using namespace mlir;
@@ -78,6 +81,18 @@ bool accepts(const Formal &formal, int code) {
   onnx::TypeProto type;
   type.mutable_tensor_type()->set_elem_type(code);
   return formal.GetTypes().contains(onnx::Utils::DataTypeUtils::ToType(type));
+}
+
+Tensor makeDense(Tensor values, Tensor indices, ArrayRef<Extent> shape) {
+  TensorBuilder &builder = values.builder();
+  Tensor zeros = broadcastTo(builder.scalar(values.element(), 0), shape);
+  if (indices.rank() == 1) {
+    zeros = ravel(zeros);
+    indices = unsqueeze(indices, 1);
+  }
+  check((indices >= 0) & (indices < builder.extents(zeros.shape())),
+        "an index lies outside the sparse tensor");
+  return reshape(scatterND(zeros, indices, values), shape);
 }
 
 /// The low `width` bytes of each number. The numbers' own memory is freed.

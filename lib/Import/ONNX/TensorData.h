@@ -23,6 +23,10 @@ inline const Formal &getFormal(llvm::ArrayRef<Formal> formals, size_t index) {
 /// Whether `formal` may be a tensor of the type `code`.
 bool accepts(const Formal &formal, int code);
 
+/// Zeros of `shape`, with `values` at `indices`. Those are positions in
+/// row-major order, or rows of coordinates.
+Tensor makeDense(Tensor values, Tensor indices, llvm::ArrayRef<Extent> shape);
+
 class TensorReader {
 public:
   TensorReader(TensorBuilder &builder, std::optional<std::string> modelPath)
