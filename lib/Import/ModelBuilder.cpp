@@ -128,8 +128,8 @@ Tensors ModelBuilder::addInputs(ArrayRef<DeclaredInput> declared) {
   for (auto [input, original] : llvm::zip(inputs, declared)) {
     loc = getSourceLocation(getContext(), {input.name, "input"});
     require(bool(input.element), Code::Unsupported,
-            "the type is unsupported: an input must be a tensor of floats of "
-            "16 to 64 bits, integers of 8 to 64 bits, or booleans");
+            "the type is unsupported: an input's elements must be real "
+            "numbers or booleans");
     auto binding = options.bindings.find(input.name);
     tensors.push_back(
         binding == options.bindings.end()

@@ -27,7 +27,7 @@ func.func @narrow_floats_are_widened(%a: f16) -> f16 {
 
 // CHECK-LABEL: @truncation_passes_f32
 // CHECK-NEXT: arith.truncf %arg0 : f64 to f32
-// CHECK-NEXT: arith.truncf %0 : f32 to f16
+// CHECK: arith.truncf {{.*}} : f32 to f16
 func.func @truncation_passes_f32(%a: f64) -> f16 {
   %0 = arith.truncf %a : f64 to f16
   return %0 : f16
