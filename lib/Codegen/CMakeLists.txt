@@ -1,3 +1,4 @@
-plumb_add_library(PlumbCodegen Formula.cpp LINK PlumbExecAnalysis)
+plumb_add_library(PlumbCodegen EmitLoops.cpp EmitValues.cpp Formula.cpp
+  LINK PlumbExecAnalysis)
 
 add_subdirectory(Vector)

@@ -55,14 +55,16 @@ static std::vector<runtime::TensorSpec> describeTensors(Attribute list,
   return specs;
 }
 
-static runtime::Launch describeLaunch(exec::LaunchOp op, SymbolTable &symbols) {
-  Operation *kernel = symbols.lookup(op.getKernel());
-  runtime::Launch launch{op.getKernel().str()};
+static runtime::Launch describeLaunch(Operation *op,
+                                      SymbolTableCollection &symbols) {
+  auto name = op->getAttrOfType<SymbolRefAttr>("kernel");
+  Operation *kernel = symbols.lookupNearestSymbolFrom(op, name);
+  runtime::Launch launch{name.getLeafReference().str()};
   if (auto family = kernel->getAttrOfType<StringAttr>(exec::kFamilyAttr))
     launch.family = family.str();
   if (auto flops = kernel->getAttrOfType<IntegerAttr>(exec::kFlopsAttr))
     launch.flops = flops.getInt();
-  for (const SourceNode &node : getSourceNodes(op.getLoc()))
+  for (const SourceNode &node : getSourceNodes(op->getLoc()))
     launch.nodes.push_back(node.name.str());
   return launch;
 }
@@ -99,9 +101,10 @@ FailureOr<CompiledModel> plumb::describeModel(ModuleOp module,
       describeTensors(host->getAttr(exec::kInputsAttr), "input"),
       describeTensors(host->getAttr(exec::kResultsAttr), "output")};
 
-  SymbolTable symbols(module);
-  for (auto launch : exec::getHostOps<exec::LaunchOp>(host))
-    metadata.launches.push_back(describeLaunch(launch, symbols));
+  SymbolTableCollection symbols;
+  for (Operation *op : exec::getHostOps(host))
+    if (isa<exec::LaunchOp, exec::EnqueueOp>(op))
+      metadata.launches.push_back(describeLaunch(op, symbols));
 
   for (auto weight : host.getOps<exec::WeightOp>()) {
     FailureOr<ArrayRef<char>> bytes = getBytes(weight);

@@ -14,7 +14,7 @@ extern "C" {
 #endif
 
 enum {
-  PLUMB_HOST_VERSION = 2,
+  PLUMB_HOST_VERSION = 3,
   /* The `slot` of `allocate` that asks for the run's working memory. */
   PLUMB_SLOT_ARENA = -1,
   /* The one that asks for a block which may be given back with `release`. */
@@ -57,6 +57,20 @@ struct PlumbHost {
 
   /* Since version 2. Gives new random bits, for a random op without a seed. */
   uint64_t (*entropy)(PlumbHost *host);
+
+  /* Since version 3, and only for code whose kernels run on a device. Such code
+   * names a tensor by its address on the host, wherever its elements are. Both
+   * return 0 for success. */
+
+  /* Runs the kernel of `launch` after those enqueued before it. `words` has the
+   * number of workgroups, a bound on the kernel's indices, the address of each
+   * buffer, the bytes of each, and the scalars. */
+  int64_t (*enqueue)(PlumbHost *host, const uint64_t *words, int64_t launch);
+
+  /* Makes tensors ready for the code's own use: first those that it will only
+   * read, and then those that it may write. */
+  int64_t (*access)(PlumbHost *host, void *const *tensors, int64_t reads,
+                    int64_t writes);
 };
 
 /* The entry point, at offset 0 of the code. The caller has checked `inputs`

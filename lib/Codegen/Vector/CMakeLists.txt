@@ -1,7 +1,5 @@
 plumb_add_library(PlumbVectorCodegen
   ContractionGenerator.cpp
-  EmitLoops.cpp
-  EmitValues.cpp
   EmulateHalfFloats.cpp
   ExpandMath.cpp
   GenerateKernels.cpp

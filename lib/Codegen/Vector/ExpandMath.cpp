@@ -180,7 +180,7 @@ LogicalResult ExpandMathPass::initialize(MLIRContext *context) {
 
 void ExpandMathPass::runOnOperation() {
   SmallVector<Operation *> ops;
-  getOperation().walk([&](Operation *op) {
+  getOperation()->walk([&](Operation *op) {
     if (isa<math::MathDialect>(op->getDialect()) ||
         isa<arith::RemFOp, arith::TruncFOp>(op))
       ops.push_back(op);

@@ -4,7 +4,7 @@
 #ifndef PLUMB_LIB_CODEGEN_VECTOR_GENERATOR_H
 #define PLUMB_LIB_CODEGEN_VECTOR_GENERATOR_H
 
-#include "Emitter.h"
+#include "plumb/Codegen/Emitter.h"
 #include "plumb/Codegen/TargetDescription.h"
 
 namespace plumb::codegen {

@@ -28,7 +28,15 @@ using namespace plumb::exec;
 
 namespace {
 // The members of `PlumbHost` and of `PlumbBuffer`, which are all pointers.
-enum HostMember : uint8_t { Allocate, ParallelFor, Fail, Release, Entropy };
+enum HostMember : uint8_t {
+  Allocate,
+  ParallelFor,
+  Fail,
+  Release,
+  Entropy,
+  Enqueue,
+  Access
+};
 enum BufferMember : uint8_t { Data, Extents, BufferMembers };
 constexpr int64_t kArenaSlot = -1, kHeapSlot = -2;
 
@@ -73,7 +81,9 @@ private:
   SmallVector<Value> lower(Operation *op);
   SmallVector<Value> lowerInput(InputOp op);
   void lowerOutput(OutputOp op);
+  void storeWords(ValueRange values);
   void lowerLaunch(LaunchOp op);
+  void callDevice(HostMember member, Operation *op, ArrayRef<Value> arguments);
 
   ImplicitLocOpBuilder builder;
   Type pointer, i64;
@@ -209,10 +219,25 @@ void HostLowering::lowerOutput(OutputOp op) {
                         getAddress(results, pointer, first + Data));
 }
 
-void HostLowering::lowerLaunch(LaunchOp op) {
-  for (auto [position, argument] : llvm::enumerate(op.getArguments()))
-    LLVM::StoreOp::create(builder, toInteger(argument),
+void HostLowering::storeWords(ValueRange values) {
+  for (auto [position, value] : llvm::enumerate(values))
+    LLVM::StoreOp::create(builder, toInteger(value),
                           getAddress(words, i64, int32_t(position)));
+}
+
+/// Passes the operands of `op` as words, ahead of `arguments`.
+void HostLowering::callDevice(HostMember member, Operation *op,
+                              ArrayRef<Value> arguments) {
+  storeWords(op->getOperands());
+  SmallVector<Value> all = {words};
+  llvm::append_range(all, arguments);
+  Value status = callHost(member, i64, all);
+  failUnless(LLVM::ICmpOp::create(builder, LLVM::ICmpPredicate::eq, status,
+                                  constant(0)));
+}
+
+void HostLowering::lowerLaunch(LaunchOp op) {
+  storeWords(op.getArguments());
   Value task =
       LLVM::AddressOfOp::create(builder, pointer, getTaskName(op.getKernel()));
   callHost(ParallelFor, {},
@@ -275,6 +300,16 @@ SmallVector<Value> HostLowering::lower(Operation *op) {
         lowerLaunch(launch);
         return Values();
       })
+      .Case([&](EnqueueOp) {
+        callDevice(Enqueue, op, constant(launches.at(op)));
+        return Values();
+      })
+      .Case([&](AccessOp access) {
+        callDevice(Access, op,
+                   {constant(int64_t(access.getReads().size())),
+                    constant(int64_t(access.getWrites().size()))});
+        return Values();
+      })
       .Case([&](cf::AssertOp check) {
         failUnless(check.getArg(), check.getMsg());
         return Values();
@@ -330,9 +365,11 @@ void HostLowering::lowerSerial(func::FuncOp function) {
 
 void HostLowering::lowerHost(func::FuncOp function) {
   int64_t mostArguments = 0;
-  for (auto launch : getHostOps<LaunchOp>(function)) {
-    launches.try_emplace(launch, launches.size());
-    mostArguments = std::max<int64_t>(mostArguments, launch->getNumOperands());
+  for (Operation *op : getHostOps(function)) {
+    if (isa<LaunchOp, EnqueueOp>(op))
+      launches.try_emplace(op, launches.size());
+    if (isa<LaunchOp, EnqueueOp, AccessOp>(op))
+      mostArguments = std::max<int64_t>(mostArguments, op->getNumOperands());
   }
   for (func::FuncOp serial : outlineSerialLoops(function))
     lowerSerial(serial);

@@ -61,7 +61,7 @@ def GenerateKernelsPass : TargetPass<"plumb-generate-kernels"> {
     "::mlir::vector::VectorDialect"];
 }
 
-def ExpandMathPass : Pass<"plumb-expand-math", "::mlir::func::FuncOp"> {
+def ExpandMathPass : Pass<"plumb-expand-math"> {
   let summary = "Replace math functions by plain arithmetic";
   let description = [{
     Generated code has no libm. This pass writes `exp`, `log`, `sin`, `cos`,

@@ -127,3 +127,16 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
                          << kernel.getFunctionType();
   return success();
 }
+
+LogicalResult EnqueueOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  if (getBuffers().size() != getBytes().size())
+    return emitOpError("needs a size for each buffer");
+  auto kernel =
+      symbols.lookupNearestSymbolFrom<FunctionOpInterface>(*this, getKernel());
+  if (!kernel || !kernel->hasAttr(kFamilyAttr))
+    return emitOpError() << getKernel() << " is no kernel";
+  if (kernel.getNumArguments() != getBuffers().size() + getScalars().size())
+    return emitOpError() << "does not fit a kernel of type "
+                         << kernel.getFunctionType();
+  return success();
+}

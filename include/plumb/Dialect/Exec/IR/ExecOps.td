@@ -97,6 +97,39 @@ def Exec_LaunchOp : Exec_Op<"launch", [AttrSizedOperandSegments,
   }];
 }
 
+def Exec_EnqueueOp : Exec_Op<"enqueue", [AttrSizedOperandSegments,
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Runs a kernel on a device, after those enqueued before it";
+  let description = [{
+    A launch of a `gpu.func` in `groups` workgroups, which may be 0. The last
+    buffer receives the result. The kernel's indices stay below `span`, which the
+    host holds against the device's limit.
+
+    - (R1) Each buffer has a size in bytes.
+    - (R2) The kernel has an argument for each buffer and each scalar.
+  }];
+  let arguments = (ins SymbolRefAttr:$kernel, Index:$groups, Index:$span,
+                       Variadic<Exec_Buffer>:$buffers, Variadic<Index>:$bytes,
+                       Variadic<I64>:$scalars);
+  let assemblyFormat = [{
+    $kernel `(` $buffers `)` `bytes` `[` $bytes `]` (`scalars` `[` $scalars^ `]`)?
+    `groups` $groups `span` $span attr-dict
+  }];
+}
+
+def Exec_AccessOp : Exec_Op<"access", [AttrSizedOperandSegments]> {
+  let summary = "Brings tensors from the device, for host code to use";
+  let description = [{
+    Host code may then load from all of these buffers and store to `writes`, up
+    to the next `enqueue`. Only what a kernel has changed is transferred.
+  }];
+  let arguments = (ins Variadic<Exec_Buffer>:$reads,
+                       Variadic<Exec_Buffer>:$writes);
+  let assemblyFormat = [{
+    (`reads` `(` $reads^ `)`)? (`writes` `(` $writes^ `)`)? attr-dict
+  }];
+}
+
 def Exec_InputOp : Exec_Op<"input", [Pure]> {
   let summary = "The memory and the extents of one of the model's inputs";
   let arguments = (ins I64Attr:$position);

@@ -1,6 +1,6 @@
 // The emitter's indices and control flow.
 
-#include "Emitter.h"
+#include "plumb/Codegen/Emitter.h"
 
 #include "plumb/Support/ExtentBuilder.h"
 

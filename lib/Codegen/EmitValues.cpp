@@ -1,6 +1,6 @@
 // The emitter's scalars, vectors, loads and stores.
 
-#include "Emitter.h"
+#include "plumb/Codegen/Emitter.h"
 
 #include "plumb/Dialect/Exec/IR/ExecOps.h"
 #include "plumb/Support/ExtentBuilder.h"

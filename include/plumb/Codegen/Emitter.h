@@ -5,8 +5,8 @@
 // guard that always holds is dropped, and an address that grows by one for each
 // lane is a plain vector load.
 
-#ifndef PLUMB_LIB_CODEGEN_VECTOR_EMITTER_H
-#define PLUMB_LIB_CODEGEN_VECTOR_EMITTER_H
+#ifndef PLUMB_CODEGEN_EMITTER_H
+#define PLUMB_CODEGEN_EMITTER_H
 
 #include "plumb/Codegen/Formula.h"
 
@@ -64,6 +64,7 @@ public:
           mlir::Value output)
       : builder(builder), formula(formula), extents(extents), outer(outer),
         output(output) {}
+  virtual ~Emitter() = default;
 
   mlir::ImplicitLocOpBuilder &builder;
 
@@ -75,7 +76,7 @@ public:
   Extent name(mlir::Value value, Interval range = {0, Interval::kInfinity});
   /// Computes `extent` here, once, and gives a symbol for it.
   Extent hoist(const Extent &extent);
-  mlir::Value emitIndex(const Extent &extent);
+  virtual mlir::Value emitIndex(const Extent &extent);
   /// An `i1` that says whether none of the `guards` is negative.
   mlir::Value emitInside(llvm::ArrayRef<Extent> guards);
 
@@ -129,7 +130,7 @@ public:
   /// A read-only buffer of `count` zeros, of the type of `load`'s buffer.
   mlir::Value getZeros(const Node *load, int64_t count);
 
-private:
+protected:
   /// How the lanes of a vector lie in a buffer.
   struct Access {
     mlir::Value buffer;
@@ -151,7 +152,7 @@ private:
   mlir::Value evaluateLoad(const Node *node, Point &point);
   mlir::Value evaluateChoice(const Node *node, Point &point);
   mlir::Value evaluateApply(const Node *node, Point &point);
-  mlir::Value compute(const Node *node, Point &point);
+  virtual mlir::Value compute(const Node *node, Point &point);
 
   const Formula &formula;
   exec::ExtentAnalysis &extents;
@@ -162,4 +163,4 @@ private:
 
 } // namespace plumb::codegen
 
-#endif // PLUMB_LIB_CODEGEN_VECTOR_EMITTER_H
+#endif // PLUMB_CODEGEN_EMITTER_H
