@@ -250,7 +250,7 @@ LogicalResult FormulaBuilder::build(func::FuncOp kernel) {
     formula.family = std::max(formula.family, role);
     if (exec::isAnchor(role)) {
       origin = generic.getResult(0);
-      formula.panelWidth = exec::getPanelWidth(generic);
+      formula.panels = exec::getPanels(generic);
     }
   }
   exec::LoopNest nest("i", extents.getShape(origin));

@@ -23,7 +23,7 @@ struct Workspace {
       shapes.emplace_back(result.dims.size());
   }
 
-  Buffer arena;
+  Buffer arena, scratch{PLUMB_SCRATCH_BYTES};
   Heap heap;
   std::vector<PlumbBuffer> inputs, results;
   std::vector<std::vector<int64_t>> shapes;
@@ -185,11 +185,12 @@ void Invocation::onParallelFor(PlumbHost *host, PlumbTask task,
                                const void *arguments, int64_t count,
                                int64_t launch) noexcept {
   auto &self = *static_cast<Invocation *>(host);
+  void *scratch = self.workspace.scratch.data();
   if (!self.profile || size_t(launch) >= self.profile->launches.size())
-    return self.threads.parallelFor(task, arguments, count);
+    return self.threads.parallelFor(task, arguments, count, scratch);
 
   auto start = std::chrono::steady_clock::now();
-  self.threads.parallelFor(task, arguments, count);
+  self.threads.parallelFor(task, arguments, count, scratch);
   auto time = std::chrono::steady_clock::now() - start;
   self.profile->launches[launch].time += time;
   ++self.profile->launches[launch].calls;

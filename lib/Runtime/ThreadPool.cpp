@@ -1,6 +1,7 @@
 // A work-stealing pool that neither locks nor allocates while it works.
 
 #include "plumb/Runtime/ThreadPool.h"
+#include "plumb/Runtime/Buffer.h"
 #include "plumb/Runtime/Error.h"
 #include "plumb/Runtime/Machine.h"
 
@@ -90,12 +91,12 @@ struct alignas(ThreadPool::isolated) ThreadPool::Share {
   }
 
   /// Returns the number of tiles that this thread ran.
-  int64_t drain(bool fromFront) {
+  int64_t drain(bool fromFront, void *scratch) {
     int64_t done = 0;
     for (Slices slices; !(slices = claim(fromFront)).empty();) {
       int64_t begin = firstTile + cut(numTiles, numSlices(), slices.begin);
       int64_t end = firstTile + cut(numTiles, numSlices(), slices.end);
-      task(arguments, begin, end);
+      task(arguments, begin, end, scratch);
       done += end - begin;
     }
     return done;
@@ -109,6 +110,7 @@ struct alignas(ThreadPool::isolated) ThreadPool::Share {
   const void *arguments = nullptr;
   int64_t firstTile = 0, numTiles = 0;
   ThreadPool *pool = nullptr;
+  Buffer workerScratch;
 };
 
 ThreadPool::ThreadPool(unsigned threads)
@@ -120,6 +122,8 @@ ThreadPool::ThreadPool(unsigned threads)
                        maxThreads);
   shares = std::vector<Share>(numThreads);
   workers.reserve(numThreads);
+  for (unsigned i = 1; i < numThreads; ++i)
+    shares[i].workerScratch = Buffer(PLUMB_SCRATCH_BYTES);
 
   // Not std::thread, which the child of a fork can neither join nor destroy.
   auto start = [](void *argument) -> void * {
@@ -183,25 +187,25 @@ bool ThreadPool::awaitWork(const Share &share) {
 
 void ThreadPool::serve(unsigned self) {
   while (awaitWork(shares[self]))
-    if (int64_t done = work(self))
+    if (int64_t done = work(self, shares[self].workerScratch.data()))
       finished.fetch_add(done, memory_order_release);
 }
 
 /// Runs tiles until none is unclaimed, and returns how many.
-int64_t ThreadPool::work(unsigned self) {
-  int64_t done = shares[self].drain(/*fromFront=*/true);
+int64_t ThreadPool::work(unsigned self, void *scratch) {
+  int64_t done = shares[self].drain(/*fromFront=*/true, scratch);
   for (unsigned i = 1; i < numThreads; ++i)
-    done += shares[(self + i) % numThreads].drain(/*fromFront=*/false);
+    done += shares[(self + i) % numThreads].drain(/*fromFront=*/false, scratch);
   return done;
 }
 
 void ThreadPool::parallelFor(PlumbTask task, const void *arguments,
-                             int64_t count) {
+                             int64_t count, void *scratch) {
   if (count <= 0)
     return;
   if (count == 1 || numThreads == 1 || wasForked() ||
       busy.exchange(true, memory_order_acquire))
-    return task(arguments, 0, count);
+    return task(arguments, 0, count, scratch);
 
   int64_t parts = std::min<int64_t>(count, numThreads);
   for (int64_t i = 0; i < parts; ++i)
@@ -209,7 +213,7 @@ void ThreadPool::parallelFor(PlumbTask task, const void *arguments,
                     cut(count, parts, i + 1));
   wakeWorkers();
 
-  delegated += count - work(0);
+  delegated += count - work(0, scratch);
   for (Backoff backoff; finished.load(memory_order_acquire) != delegated;)
     backoff.wait();
   busy.store(false, memory_order_release);

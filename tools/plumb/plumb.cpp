@@ -26,6 +26,8 @@ static void addCompilerOptions(CLI::App &app, Arguments &arguments) {
         ->type_name(form)
         ->allow_extra_args(false);
   };
+  std::vector<std::pair<std::string, Precision>> precisions(
+      std::begin(kPrecisions), std::end(kPrecisions));
   CLI::Option *options[] = {
       add("--input-shape", "NAME=SHAPE", arguments.inputShapes,
           "Such as data=1x3x224x224; ? or a name leaves an extent open, and "
@@ -42,7 +44,11 @@ static void addCompilerOptions(CLI::App &app, Arguments &arguments) {
       add("--target", "NAME", arguments.target.name,
           "The back end (default: cpu)"),
       add("--cpu", "NAME", arguments.target.cpu,
-          "Such as x86-64-v3 or armv8-a (default: this machine)")};
+          "Such as x86-64-v3 or armv8-a (default: this machine)"),
+      add("--precision", "TYPE", arguments.target.precision,
+          "Round the operands of float32 products to f16 or bf16")
+          ->transform(CLI::Transformer(precisions).description(""))
+          ->transform(CLI::IsMember(precisions).description(""))};
   for (CLI::Option *option : options)
     option->group("COMPILER OPTIONS")
         ->each([&arguments, option](const std::string &) {

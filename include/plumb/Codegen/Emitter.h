@@ -125,7 +125,8 @@ public:
   mlir::Value getBuffer(const Node *load) const {
     return outer.lookup(load->source);
   }
-  /// Memory for `count` values of `type`, on the stack of the task's thread.
+  /// Memory for `count` values of `type`, which the task's thread has to
+  /// itself.
   mlir::Value getScratch(mlir::Type type, int64_t count);
   /// A read-only buffer of `count` zeros, of the type of `load`'s buffer.
   mlir::Value getZeros(const Node *load, int64_t count);

@@ -73,8 +73,7 @@ struct Formula {
   Extent position;
   /// Each after those that it uses.
   llvm::SmallVector<const Node *> reductions;
-  /// See `exec::getPanelWidth`.
-  int64_t panelWidth = 0;
+  exec::Panels panels;
   /// The nodes behind the symbols that stand for indices read from data.
   llvm::StringMap<const Node *> dataIndices;
   std::deque<Node> nodes;

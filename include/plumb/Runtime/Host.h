@@ -19,8 +19,9 @@ enum {
   PLUMB_SLOT_ARENA = -1,
   /* The one that asks for a block which may be given back with `release`. */
   PLUMB_SLOT_HEAP = -2,
-  /* Alignment, in bytes, of the weights, the arena and heap blocks. */
-  PLUMB_BUFFER_ALIGNMENT = 64
+  /* Alignment, in bytes, of the weights and of all memory from the host. */
+  PLUMB_BUFFER_ALIGNMENT = 64,
+  PLUMB_SCRATCH_BYTES = 2 << 20
 };
 
 /* A dense row-major tensor, aligned to its element size. A boolean is one byte
@@ -31,8 +32,10 @@ typedef struct PlumbBuffer {
 } PlumbBuffer;
 
 /* Computes the tiles [begin, end) of one kernel. Disjoint ranges may run at the
- * same time, on any thread. */
-typedef void (*PlumbTask)(const void *arguments, int64_t begin, int64_t end);
+ * same time, on any thread. Each call has `PLUMB_SCRATCH_BYTES` to itself, and
+ * is fastest if a thread always gets the same. */
+typedef void (*PlumbTask)(const void *arguments, int64_t begin, int64_t end,
+                          void *scratch);
 
 typedef struct PlumbHost PlumbHost;
 struct PlumbHost {

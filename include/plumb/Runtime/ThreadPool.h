@@ -35,13 +35,15 @@ public:
   unsigned size() const { return numThreads; }
 
   /// Runs `task` over the tiles [0, count). Any thread may call this. The
-  /// caller works alone if the pool is busy, or in the child of a fork.
-  void parallelFor(PlumbTask task, const void *arguments, int64_t count);
+  /// caller works alone if the pool is busy, or in the child of a fork. It
+  /// brings its own `scratch`.
+  void parallelFor(PlumbTask task, const void *arguments, int64_t count,
+                   void *scratch);
 
 private:
   struct Share;
 
-  int64_t work(unsigned self);
+  int64_t work(unsigned self, void *scratch);
   void serve(unsigned self);
   bool awaitWork(const Share &share);
   void wakeWorkers();

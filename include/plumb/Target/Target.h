@@ -9,10 +9,18 @@
 
 namespace plumb {
 
+/// The narrowest type that the operands of float32 products may be rounded to.
+enum class Precision : uint8_t { F32, F16, BF16 };
+inline constexpr std::pair<const char *, Precision> kPrecisions[] = {
+    {"f32", Precision::F32},
+    {"f16", Precision::F16},
+    {"bf16", Precision::BF16}};
+
 struct TargetOptions {
   std::string name = "cpu";
   /// A processor that the target knows; empty means its default.
   std::string cpu;
+  Precision precision = Precision::F32;
 };
 
 enum class CodeFormat : uint8_t {

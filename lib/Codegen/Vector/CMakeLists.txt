@@ -1,11 +1,14 @@
 plumb_add_library(PlumbVectorCodegen
   ContractionGenerator.cpp
+  DotProducts.cpp
   EmulateHalfFloats.cpp
   ExpandMath.cpp
   GenerateKernels.cpp
   Generator.cpp
+  LinalgBuilder.cpp
   MapGenerator.cpp
   MathFunctions.cpp
+  NarrowProducts.cpp
   PackOperands.cpp
   RegisterTile.cpp
   RowGenerator.cpp

@@ -8,10 +8,15 @@
 //
 // There is no im2col buffer. For each tap of a window, each row of the strip
 // finds its run of input channels, or a run of zeros if it is in the padding.
+//
+// With a dot-product instruction, a step of the reduction takes a word of
+// factors instead of one. Weights that need decoding are decoded once for all
+// strips of a tile.
 
 #include "Generator.h"
 #include "RegisterTile.h"
 #include "plumb/Dialect/Exec/IR/ExecOps.h"
+#include "plumb/Runtime/Host.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -30,6 +35,9 @@ static constexpr int64_t kTypicalExtent = 256;
 /// Multiply-adds that are enough to hide the cost of finding a tile.
 static constexpr int64_t kTileWork = 1 << 17;
 static constexpr int64_t kMaxZeros = 1 << 16;
+/// Operations on a right element that are dearer than to store and reload it.
+static constexpr int64_t kMinDecoding = 3;
+static constexpr int64_t kCacheLine = 64;
 
 static int64_t guess(const Extent &extent) {
   return std::max<int64_t>(extent.getConstant().value_or(kTypicalExtent), 1);
@@ -51,6 +59,7 @@ private:
     Extent ordinal;
   };
 
+  void findDot();
   void findPadding();
   void chooseBlocks(const TargetDescription &target);
   void forEachStrip(Emitter &emitter, const Point &batch, const Span &span,
@@ -59,7 +68,14 @@ private:
                     function_ref<void(ArrayRef<Chunk>)> body);
   Point skipPadding(Emitter &emitter, Point point);
   void emitPrefetch(Emitter &emitter, const Strip &strip, const Chunk &first,
-                    const Point &step);
+                    const Point &step, int64_t count);
+  Extent countStepsBefore(const Point &step) const;
+  void decodePanel(Emitter &emitter, const Point &batch,
+                   ArrayRef<Chunk> chunks);
+  Value readLeft(Emitter &emitter, const Point &row, const Extent &step);
+  Value readRight(Emitter &emitter, const Strip &strip, const Point &step,
+                  const Chunk &chunk, int64_t index);
+  Value multiplyAndAdd(Emitter &emitter, Value left, Value right, Value total);
   Values emitRun(Emitter &emitter, const Strip &strip, ArrayRef<Point> rows,
                  ArrayRef<Chunk> chunks, const Point &tap, Values sums);
   void emitStrip(Emitter &emitter, const Strip &strip, ArrayRef<Chunk> chunks);
@@ -79,6 +95,15 @@ private:
   /// Whether a strip meets all panels of its tile before the next strip starts.
   bool stripsOutermost = false;
   int64_t stripsPerTile = 1;
+
+  /// The factors in a step of `run`, and if several, the op that takes them.
+  int64_t group = 1;
+  exec::DotKind dot{};
+  /// Whether strips of several rows read their panel from `decoded`.
+  bool decodes = false;
+  Value decoded;
+
+  bool hasPanels() const { return formula.panels.width == vectors * lanes; }
 };
 } // namespace
 
@@ -93,12 +118,24 @@ ContractionGenerator::ContractionGenerator(const Formula &formula,
   if (!taps.empty())
     run = taps.consume_back();
   rowCount = countIterations(rowLoops);
-  vectors = formula.panelWidth >= lanes
-                ? formula.panelWidth / lanes
+  vectors = formula.panels.width >= lanes
+                ? formula.panels.width / lanes
                 : chooseTileVectors(rowCount, columns.extent, lanes, target);
   maxRows = getMaxTileRows(vectors, target);
+  findDot();
   findPadding();
   chooseBlocks(target);
+}
+
+void ContractionGenerator::findDot() {
+  if (formula.panels.group == 1 || !hasPanels() || lhs->operands.size() != 1 ||
+      rhs->operands.size() != 1 || rhs->operands[0]->kind != Node::Kind::Load)
+    return;
+  group = formula.panels.group;
+  dot = isa<FloatType>(sum->type)      ? exec::DotKind::BFloats
+        : group == 2                   ? exec::DotKind::Shorts
+        : isa<arith::ExtUIOp>(lhs->op) ? exec::DotKind::MixedBytes
+                                       : exec::DotKind::SignedBytes;
 }
 
 void ContractionGenerator::findPadding() {
@@ -112,19 +149,26 @@ void ContractionGenerator::findPadding() {
 
 void ContractionGenerator::chooseBlocks(const TargetDescription &target) {
   int64_t bytes = exec::getStorageBytes(sum->type);
-  int64_t depth = guess(countIterations(sum->loops));
+  int64_t depth = divideCeilSigned(guess(countIterations(sum->loops)), group);
   int64_t width = guess(columns.extent), panel = vectors * lanes;
   int64_t strips = divideCeilSigned(guess(rowCount), maxRows);
+  decodes = hasPanels() && strips > 1 &&
+            countIterations(sum->loops).isConstant() &&
+            depth * panel * bytes <= PLUMB_SCRATCH_BYTES / 2 &&
+            llvm::count_if(formula.collect(rhs), [](const Node *node) {
+              return node->kind == Node::Kind::Apply;
+            }) >= kMinDecoding;
 
   // Either the whole right operand stays in cache while strips stream past it,
   // or a block of strips stays while the panels do.
-  stripsOutermost = depth * width * bytes <= target.l1Bytes;
+  stripsOutermost = !decodes && depth * width * bytes <= target.l1Bytes;
   std::optional<int64_t> columnBlock;
   if (stripsOutermost) {
     stripsPerTile = divideCeilSigned(kTileWork, depth * width * maxRows);
   } else {
     // Neighbouring taps read mostly the same input.
-    int64_t rowBytes = std::min(depth, 2 * guess(run.extent)) * bytes;
+    int64_t rowBytes =
+        std::min(depth, divideCeilSigned(2 * guess(run.extent), group)) * bytes;
     stripsPerTile =
         std::max<int64_t>(target.l2Bytes / 2 / (rowBytes * maxRows), 8);
     stripsPerTile = std::min<int64_t>(stripsPerTile, 64);
@@ -200,24 +244,115 @@ Point ContractionGenerator::skipPadding(Emitter &emitter, Point point) {
   return point;
 }
 
+/// The position of `step` among all iterations of the reduction.
+Extent ContractionGenerator::countStepsBefore(const Point &step) const {
+  Extent done;
+  for (const Loop &loop : sum->loops)
+    done = done * loop.extent + step.resolve(loop.getVariable());
+  return done;
+}
+
 /// Weights mostly come from far memory. While the strips of a tile work on one
 /// panel, each fetches its share of the next.
 void ContractionGenerator::emitPrefetch(Emitter &emitter, const Strip &strip,
-                                        const Chunk &first, const Point &step) {
-  if (stripsOutermost || formula.panelWidth == 0 ||
-      rhs->kind != Node::Kind::Load)
+                                        const Chunk &first, const Point &step,
+                                        int64_t count) {
+  const Node *load = rhs->operands.size() == 1 ? rhs->operands[0] : rhs;
+  // A lone strip reads one stream, which the processor follows by itself.
+  if (stripsOutermost || stripsPerTile == 1 || !hasPanels() ||
+      load->kind != Node::Kind::Load)
     return;
+  int64_t width = formula.panels.width;
   Point point = step.at(strip.batch).at(columns, first.begin);
-  Extent depth = countIterations(sum->loops), done;
-  for (const Loop &loop : sum->loops)
-    done = done * loop.extent + point.resolve(loop.getVariable());
-  Extent next =
-      point.resolve(rhs->position) + (depth - done) * formula.panelWidth;
-  int64_t pace = divideCeilSigned(formula.panelWidth, stripsPerTile);
-  memref::PrefetchOp::create(
-      emitter.builder, emitter.getBuffer(rhs),
-      emitter.emitIndex(next + (strip.ordinal * depth + done) * pace),
-      /*isWrite=*/false, /*localityHint=*/2, /*isDataCache=*/true);
+  Extent depth = countIterations(sum->loops), done = countStepsBefore(point);
+  int64_t pace = divideCeilSigned(width, stripsPerTile);
+  Extent next = point.resolve(load->position) + (depth - done) * width +
+                (strip.ordinal * depth + done) * pace;
+  int64_t line = kCacheLine / exec::getStorageBytes(load->type);
+  for (int64_t at = 0; at < count * pace; at += line)
+    memref::PrefetchOp::create(emitter.builder, emitter.getBuffer(load),
+                               emitter.emitIndex(next + at), /*isWrite=*/false,
+                               /*localityHint=*/2, /*isDataCache=*/true);
+}
+
+void ContractionGenerator::decodePanel(Emitter &emitter, const Point &batch,
+                                       ArrayRef<Chunk> chunks) {
+  int64_t width = formula.panels.width;
+  auto decode = [&](const Point &step) {
+    for (auto [index, chunk] : llvm::enumerate(chunks)) {
+      Point point = step.across(columns, {chunk.begin, lanes});
+      vector::StoreOp::create(
+          emitter.builder, emitter.spread(emitter.evaluate(rhs, point), lanes),
+          decoded,
+          emitter.emitIndex(countStepsBefore(step) * width +
+                            int64_t(index) * lanes));
+    }
+  };
+  emitter.nest(taps, {}, batch, {}, [&](const Point &tap, auto) {
+    if (run.extent.getOffset() > kMaxUnrolledRun)
+      emitter.repeat(run.extent, [&](auto &at) { decode(tap.at(run, at)); });
+    else
+      for (int64_t at : llvm::seq(run.extent.getOffset()))
+        decode(tap.at(run, at));
+    return Values();
+  });
+}
+
+/// The bits of `factors`, as a vector of words.
+static Value toWords(Emitter &emitter, Value factors, int64_t count) {
+  return vector::BitCastOp::create(
+      emitter.builder, VectorType::get(count, emitter.builder.getI32Type()),
+      factors);
+}
+
+Value ContractionGenerator::readLeft(Emitter &emitter, const Point &row,
+                                     const Extent &step) {
+  if (group == 1) {
+    Point point = row.at(run, step);
+    return emitter.evaluate(lhs, point);
+  }
+  Point point = row.across(run, {step, group});
+  Value factors = emitter.evaluate(lhs->operands[0], point);
+  Value word = toWords(emitter, emitter.spread(factors, group), 1);
+  return emitter.spread(vector::ExtractOp::create(emitter.builder, word, 0),
+                        lanes);
+}
+
+/// `chunk` is number `index` of its panel.
+Value ContractionGenerator::readRight(Emitter &emitter, const Strip &strip,
+                                      const Point &step, const Chunk &chunk,
+                                      int64_t index) {
+  ImplicitLocOpBuilder &builder = emitter.builder;
+  if (decodes && strip.rows > 1)
+    return vector::LoadOp::create(
+        builder, VectorType::get(lanes, rhs->type), decoded,
+        emitter.emitIndex(countStepsBefore(step) * formula.panels.width +
+                          index * lanes));
+  if (group == 1) {
+    Point point = step.across(columns, chunk);
+    return emitter.evaluate(rhs, point);
+  }
+  const Node *load = rhs->operands[0];
+  Value factors = vector::LoadOp::create(
+      builder, VectorType::get(lanes * group, load->type),
+      emitter.getBuffer(load),
+      emitter.emitIndex(step.at(columns, chunk.begin).resolve(load->position)));
+  if (load->type != lhs->operands[0]->type) {
+    Operation *extension = builder.clone(*rhs->op);
+    extension->setOperands(factors);
+    factors = extension->getResult(0);
+    factors.setType(VectorType::get(lanes * group, lhs->operands[0]->type));
+  }
+  return toWords(emitter, factors, lanes);
+}
+
+Value ContractionGenerator::multiplyAndAdd(Emitter &emitter, Value left,
+                                           Value right, Value total) {
+  if (group > 1)
+    return exec::DotOp::create(emitter.builder, total.getType(), dot, left,
+                               right, total);
+  Value product = emitter.apply(sum->getElement()->op, {left, right});
+  return emitter.apply(sum->op, {total, product});
 }
 
 Values ContractionGenerator::emitRun(Emitter &emitter, const Strip &strip,
@@ -228,22 +363,20 @@ Values ContractionGenerator::emitRun(Emitter &emitter, const Strip &strip,
     return skipPadding(emitter, row.at(tap));
   });
   auto emitSteps = [&](const Extent &first, int64_t count, Values values) {
-    if (count != 0)
-      emitPrefetch(emitter, strip, chunks.front(), tap.at(run, first));
+    emitPrefetch(emitter, strip, chunks.front(), tap.at(run, first * group),
+                 count * group);
     for (int64_t step : llvm::seq(count)) {
+      Extent at = (first + step) * group;
       Values rights;
-      for (const Chunk &chunk : chunks) {
-        Point point =
-            strip.batch.at(tap).at(run, first + step).across(columns, chunk);
-        rights.push_back(emitter.evaluate(rhs, point));
-      }
+      for (const Chunk &chunk : chunks)
+        rights.push_back(readRight(emitter, strip,
+                                   strip.batch.at(tap).at(run, at), chunk,
+                                   std::ssize(rights)));
       Value *total = values.begin();
       for (const Point &row : lefts) {
-        Point point = row.at(run, first + step);
-        Value left = emitter.evaluate(lhs, point);
+        Value left = readLeft(emitter, row, at);
         for (Value right : rights) {
-          Value product = emitter.apply(sum->getElement()->op, {left, right});
-          *total = emitter.apply(sum->op, {*total, product});
+          *total = multiplyAndAdd(emitter, left, right, *total);
           ++total;
         }
       }
@@ -251,18 +384,17 @@ Values ContractionGenerator::emitRun(Emitter &emitter, const Strip &strip,
     return values;
   };
 
-  std::optional<int64_t> length = run.extent.getConstant();
-  if (length && *length <= kMaxUnrolledRun)
-    return emitSteps(0, *length, std::move(sums));
-  Extent whole = emitter.hoist(floorDiv(run.extent, kUnroll));
+  Extent steps = floorDiv(run.extent, group);
+  if (steps.isConstant() && steps.getOffset() <= kMaxUnrolledRun)
+    return emitSteps(0, steps.getOffset(), std::move(sums));
+  Extent whole = emitter.hoist(floorDiv(steps, kUnroll));
   sums = emitter.repeat(whole, std::move(sums), [&](auto &at, Values values) {
     return emitSteps(at * kUnroll, kUnroll, std::move(values));
   });
-  return emitter.repeat(run.extent - whole * kUnroll, std::move(sums),
-                        [&](const Extent &at, Values values) {
-                          return emitSteps(whole * kUnroll + at, 1,
-                                           std::move(values));
-                        });
+  return emitter.repeat(
+      steps - whole * kUnroll, std::move(sums), [&](auto &at, Values values) {
+        return emitSteps(whole * kUnroll + at, 1, std::move(values));
+      });
 }
 
 /// The first `lanes` lanes of `value`.
@@ -292,16 +424,20 @@ void ContractionGenerator::emitStrip(Emitter &emitter, const Strip &strip,
 
   // Panels are filled up to their width, so their last vector is read whole.
   SmallVector<Chunk> wide(chunks);
-  if (formula.panelWidth == vectors * lanes &&
-      !formula.uses(sum->getInitial(), columns))
+  if (hasPanels())
     wide.back() = {wide.back().begin, lanes};
 
   Values sums;
   for (const Point &row : rows)
-    for (const Chunk &chunk : wide) {
+    for (auto [chunk, whole] : llvm::zip(chunks, wide)) {
       Point point = row.across(columns, chunk);
-      sums.push_back(emitter.spread(emitter.evaluate(sum->getInitial(), point),
-                                    chunk.lanes));
+      Value initial = emitter.evaluate(sum->getInitial(), point);
+      if (isa<VectorType>(initial.getType()) && chunk.lanes != whole.lanes)
+        initial = emitter.join(
+            {initial,
+             emitter.emitConstant(emitter.builder.getZeroAttr(sum->type),
+                                  whole.lanes - chunk.lanes)});
+      sums.push_back(emitter.spread(initial, whole.lanes));
     }
   sums = emitter.nest(taps, {}, {}, sums, [&](const Point &tap, Values values) {
     return emitRun(emitter, strip, rows, wide, tap, std::move(values));
@@ -316,6 +452,10 @@ void ContractionGenerator::emitStrip(Emitter &emitter, const Strip &strip,
 
 void ContractionGenerator::emitTile(Emitter &emitter, ArrayRef<Span> tile) {
   const Span &strips = tile[tile.size() - 2], &panels = tile.back();
+  if (decodes)
+    decoded =
+        emitter.getScratch(rhs->type, countIterations(sum->loops).getOffset() *
+                                          formula.panels.width);
   emitter.nest(batchLoops, tile, {}, {}, [&](const Point &batch, auto) {
     if (stripsOutermost)
       forEachStrip(emitter, batch, strips, [&](const Strip &strip) {
@@ -325,6 +465,11 @@ void ContractionGenerator::emitTile(Emitter &emitter, ArrayRef<Span> tile) {
       });
     else
       forEachPanel(emitter, panels, [&](ArrayRef<Chunk> chunks) {
+        if (decodes)
+          emitter.when(rowCount - maxRows, {}, [&](const Values &) {
+            decodePanel(emitter, batch, chunks);
+            return Values();
+          });
         forEachStrip(emitter, batch, strips, [&](const Strip &strip) {
           emitStrip(emitter, strip, chunks);
         });

@@ -2,6 +2,8 @@
 
 #include "plumb/Codegen/Vector/Passes.h"
 
+#include "DotProducts.h"
+#include "LinalgBuilder.h"
 #include "RegisterTile.h"
 #include "plumb/Dialect/Exec/Analysis/Roles.h"
 #include "plumb/Dialect/Exec/IR/ExecOps.h"
@@ -28,7 +30,7 @@ namespace {
 class Packer {
 public:
   Packer(linalg::GenericOp op, unsigned input, exec::ExtentAnalysis &extents)
-      : op(op), input(input), extents(extents), builder(op.getLoc(), op),
+      : op(op), input(input), builder(op, extents),
         map(op.getIndexingMapsArray()[input]),
         column(op.getIndexingMapsArray().back().getResults().back()) {}
 
@@ -38,22 +40,15 @@ public:
   bool canPack() const { return map.isProjectedPermutation(); }
   /// How many rows of the result share the operand.
   Extent countRows();
-  void pack(int64_t width);
+  void pack(const exec::Panels &panels);
 
 private:
-  RankedTensorType getType(ArrayRef<Extent> shape) {
-    return exec::getTensorType(shape,
-                               getElementTypeOrSelf(op.getInputs()[input]));
-  }
-  OpFoldResult buildSize(const Extent &extent) {
-    return extents.buildFolded(builder, builder.getLoc(), extent);
-  }
-  Value splitColumns(unsigned axis, int64_t width, Shape &shape);
+  void split(AffineExpr loop, int64_t step);
 
   linalg::GenericOp op;
   unsigned input;
-  exec::ExtentAnalysis &extents;
-  ImplicitLocOpBuilder builder;
+  LinalgBuilder builder;
+  LinalgBuilder::Operand operand;
   AffineMap map;
   AffineExpr column;
 };
@@ -66,91 +61,82 @@ struct PackOperandsPass : plumb::impl::PackOperandsPassBase<PackOperandsPass> {
 
 Extent Packer::countRows() {
   Extent rows = 1;
-  for (auto [loop, extent, iterator] :
-       llvm::enumerate(extents.getLoopExtents(op), op.getIteratorTypesArray()))
+  for (auto [loop, extent, iterator] : llvm::enumerate(
+           builder.extents.getLoopExtents(op), op.getIteratorTypesArray()))
     if (iterator == utils::IteratorType::parallel && !map.isFunctionOfDim(loop))
       rows *= extent;
   return rows;
 }
 
-/// The operand, with `axis` filled up and split into panels. Updates `shape`.
-Value Packer::splitColumns(unsigned axis, int64_t width, Shape &shape) {
-  Value operand = op.getInputs()[input];
-  if (operand.getType() != getType(shape))
-    operand = tensor::CastOp::create(builder, getType(shape), operand);
-  Extent panels = ceilDiv(shape[axis], width);
-  if (Extent missing = panels * width - shape[axis]; missing != 0) {
-    SmallVector<OpFoldResult> low(shape.size(), buildSize(0)), high = low;
-    high[axis] = buildSize(missing);
-    shape[axis] += missing;
-    Value zero = arith::ConstantOp::create(
-        builder, builder.getZeroAttr(getElementTypeOrSelf(operand)));
-    operand = tensor::PadOp::create(builder, getType(shape), operand, low, high,
-                                    zero);
-  }
+/// Fills up the axis that `loop` runs along, and splits it into steps.
+void Packer::split(AffineExpr loop, int64_t step) {
+  AffineExpr *subscript = llvm::find(operand.subscripts, loop);
+  int64_t axis = subscript - operand.subscripts.begin();
+  Value tensor = builder.fillUp(operand.tensor, axis, step);
+  Type element = getElementTypeOrSelf(tensor);
+  Shape shape = builder.extents.getShape(tensor);
+  if (Type type = exec::getTensorType(shape, element); tensor.getType() != type)
+    tensor = tensor::CastOp::create(builder, type, tensor);
 
   SmallVector<ReassociationIndices> groups;
   for (int64_t old : llvm::seq<int64_t>(shape.size()))
     groups.push_back(old == axis ? ReassociationIndices{old, old + 1}
                                  : ReassociationIndices{old + (old > axis)});
-  shape[axis] = width;
-  shape.insert(shape.begin() + axis, panels);
-  return tensor::ExpandShapeOp::create(
-      builder, getType(shape), operand, groups,
-      llvm::map_to_vector(shape,
-                          [&](auto &extent) { return buildSize(extent); }));
+  Extent count = floorDiv(std::exchange(shape[axis], step), step);
+  shape.insert(shape.begin() + axis, count);
+  operand.tensor = tensor::ExpandShapeOp::create(
+      builder, exec::getTensorType(shape, element), tensor, groups,
+      builder.sizes(shape));
+  *subscript = loop % step;
+  operand.subscripts.insert(subscript, loop.floorDiv(step));
 }
 
-void Packer::pack(int64_t width) {
-  unsigned axis = *map.getResultPosition(column);
-  Shape shape = extents.getShape(op.getInputs()[input]);
-  Value split = splitColumns(axis, width, shape);
-  SmallVector<AffineExpr> index(map.getResults());
-  index[axis] = column % width;
-  index.insert(index.begin() + axis, column.floorDiv(width));
+void Packer::pack(const exec::Panels &panels) {
+  AffineExpr run = builder.getAffineDimExpr(op.getNumLoops() - 1);
+  operand = {op.getInputs()[input], llvm::to_vector(map.getResults())};
+  split(column, panels.width);
+  if (panels.group > 1)
+    split(run, panels.group);
 
-  // Batch loops, the panel, the reduction loops in their order, the column.
-  SmallVector<utils::IteratorType> iterators = op.getIteratorTypesArray();
-  auto getPlace = [&](int64_t at) -> std::pair<int, unsigned> {
-    auto dim = dyn_cast<AffineDimExpr>(index[at]);
-    if (!dim)
-      return {at == axis ? 1 : 3, 0};
-    return {iterators[dim.getPosition()] == utils::IteratorType::parallel ? 0
-                                                                          : 2,
-            dim.getPosition()};
+  // Batch loops, the panel, the reduction loops in their order, the column, and
+  // the factors of a word.
+  SmallVector<AffineExpr> wanted;
+  auto addLoops = [&](utils::IteratorType kind) {
+    for (auto [loop, iterator] : llvm::enumerate(op.getIteratorTypesArray()))
+      if (iterator == kind)
+        wanted.push_back(builder.getAffineDimExpr(loop));
   };
-  auto order = llvm::to_vector(llvm::seq<int64_t>(index.size()));
-  llvm::sort(order,
-             [&](int64_t a, int64_t b) { return getPlace(a) < getPlace(b); });
+  addLoops(utils::IteratorType::parallel);
+  wanted.push_back(column.floorDiv(panels.width));
+  addLoops(utils::IteratorType::reduction);
+  if (panels.group > 1)
+    wanted.push_back(run.floorDiv(panels.group));
+  wanted.append({column % panels.width, run % panels.group});
+  llvm::erase_if(wanted, [&](AffineExpr subscript) {
+    return !llvm::is_contained(operand.subscripts, subscript);
+  });
 
-  shape = Shape(applyPermutation(shape, order));
-  Value empty = tensor::EmptyOp::create(
-      builder, getType(shape),
-      extents.buildSizes(builder, builder.getLoc(), getType(shape), shape));
-  Value packed = linalg::GenericOp::create(
-                     builder, empty.getType(), split, empty,
-                     {AffineMap::getPermutationMap(
-                          invertPermutationVector(order), builder.getContext()),
-                      builder.getMultiDimIdentityMap(order.size())},
-                     SmallVector(order.size(), utils::IteratorType::parallel),
-                     [](OpBuilder &body, Location loc, ValueRange elements) {
-                       linalg::YieldOp::create(body, loc, elements.front());
-                     })
-                     .getResult(0);
-
+  Shape shape(wanted.size());
+  for (auto [subscript, extent] : llvm::zip(
+           operand.subscripts, builder.extents.getShape(operand.tensor))) {
+    int64_t place = llvm::find(wanted, subscript) - wanted.begin();
+    subscript = builder.getAffineDimExpr(place);
+    shape[place] = extent;
+  }
+  op.getDpsInputOperand(input)->set(
+      builder.map(operand, shape, getElementTypeOrSelf(operand.tensor),
+                  [](ValueRange each) { return each[0]; }));
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  maps[input] =
-      AffineMap::get(map.getNumDims(), 0, applyPermutation(index, order),
-                     builder.getContext());
+  maps[input] = AffineMap::get(map.getNumDims(), 0, wanted, op.getContext());
   op.setIndexingMapsAttr(builder.getAffineMapArrayAttr(maps));
-  op.getDpsInputOperand(input)->set(packed);
 }
 
 void PackOperandsPass::runOnOperation() {
   func::FuncOp host = exec::getHostFunction(getOperation());
   if (!host)
     return signalPassFailure();
-  TargetDescription target{vectorBytes, vectorRegisters, l1Bytes, l2Bytes};
+  TargetDescription target{vectorBytes, vectorRegisters, l1Bytes,
+                           l2Bytes,     byteDot,         bf16Dot};
   exec::ExtentAnalysis extents(host);
   DenseSet<Operation *> constants = exec::findConstantOps(host);
 
@@ -176,7 +162,9 @@ void PackOperandsPass::runOnOperation() {
         target.getLanes(exec::getStorageBytes(getElementTypeOrSelf(result)));
     int64_t vectors =
         chooseTileVectors(rows, extents.getShape(result).back(), lanes, target);
+    int64_t group = prepareDotProducts(op, target, extents);
     for (Packer &packer : packers)
-      packer.pack(lanes * vectors);
+      packer.pack({lanes * vectors, group});
   }
+  exec::eraseDeadOps(host.front());
 }

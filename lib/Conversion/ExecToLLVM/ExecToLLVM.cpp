@@ -5,6 +5,7 @@
 
 #include "SerialLoops.h"
 #include "plumb/Dialect/Exec/IR/ExecOps.h"
+#include "plumb/Runtime/Host.h"
 #include "plumb/Support/Source.h"
 
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
@@ -13,6 +14,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -38,12 +40,12 @@ enum HostMember : uint8_t {
   Access
 };
 enum BufferMember : uint8_t { Data, Extents, BufferMembers };
-constexpr int64_t kArenaSlot = -1, kHeapSlot = -2;
 
 class HostLowering {
 public:
   explicit HostLowering(ModuleOp module)
       : builder(module.getLoc(), module.getContext()),
+        types(module.getContext()),
         pointer(builder.getType<LLVM::LLVMPointerType>()),
         i64(builder.getI64Type()) {}
 
@@ -76,6 +78,8 @@ private:
   Value getMessage(StringRef text);
   Value allocate(int64_t slot, Value bytes);
 
+  Value toMemRef(Value address, Type type);
+  bool placeInScratch(func::FuncOp kernel);
   void lowerSerial(func::FuncOp function);
   void lowerBody(Region &body);
   SmallVector<Value> lower(Operation *op);
@@ -86,6 +90,7 @@ private:
   void callDevice(HostMember member, Operation *op, ArrayRef<Value> arguments);
 
   ImplicitLocOpBuilder builder;
+  LLVMTypeConverter types;
   Type pointer, i64;
   Value host, weights, inputs, results, words;
   DenseMap<Operation *, int64_t> launches;
@@ -113,17 +118,56 @@ Value HostLowering::toInteger(Value value) {
   return arith::IndexCastOp::create(builder, i64, value);
 }
 
+/// Kernels use nothing of a descriptor but its pointer.
+Value HostLowering::toMemRef(Value address, Type type) {
+  auto descriptor = MemRefDescriptor::poison(builder, builder.getLoc(),
+                                             types.convertType(type));
+  descriptor.setAlignedPtr(builder, builder.getLoc(), address);
+  return UnrealizedConversionCastOp::create(builder, type, Value(descriptor))
+      .getResult(0);
+}
+
+/// Moves the large buffers of `kernel` off the caller's stack, which may be
+/// small. Returns whether it now takes the scratch memory as its last argument.
+bool HostLowering::placeInScratch(func::FuncOp kernel) {
+  constexpr int64_t kMaxStackBytes = 4096;
+  OpBuilder::InsertionGuard guard(builder);
+  Value scratch;
+  int64_t used = 0;
+  for (auto op :
+       llvm::make_early_inc_range(kernel.getOps<memref::AllocaOp>())) {
+    int64_t bytes = op.getType().getNumElements() *
+                    getStorageBytes(op.getType().getElementType());
+    if (bytes <= kMaxStackBytes || used + bytes > PLUMB_SCRATCH_BYTES)
+      continue;
+    if (!scratch) {
+      NamedAttribute noAlias(LLVM::LLVMDialect::getNoAliasAttrName(),
+                             builder.getUnitAttr());
+      (void)kernel.insertArgument(kernel.getNumArguments(), pointer,
+                                  builder.getDictionaryAttr(noAlias),
+                                  kernel.getLoc());
+      scratch = kernel.getArguments().back();
+    }
+    builder.setInsertionPoint(op);
+    op.replaceAllUsesWith(
+        toMemRef(getAddress(scratch, builder.getI8Type(), constant(used)),
+                 op.getType()));
+    op.erase();
+    used += llvm::alignTo(bytes, int64_t(PLUMB_BUFFER_ALIGNMENT));
+  }
+  return scratch != nullptr;
+}
+
 void HostLowering::lowerKernel(func::FuncOp kernel) {
   builder.setInsertionPoint(kernel);
   builder.setLoc(kernel.getLoc());
   auto task = LLVM::LLVMFuncOp::create(
       builder, getTaskName(kernel.getName()),
       LLVM::LLVMFunctionType::get(builder.getType<LLVM::LLVMVoidType>(),
-                                  {pointer, i64, i64}),
+                                  {pointer, i64, i64, pointer}),
       LLVM::Linkage::Internal);
   builder.setInsertionPointToEnd(task.addEntryBlock(builder));
 
-  LLVMTypeConverter types(builder.getContext());
   SmallVector<Value> arguments;
   for (auto [position, type] :
        llvm::enumerate(kernel.getArgumentTypes().drop_back(2))) {
@@ -133,19 +177,15 @@ void HostLowering::lowerKernel(func::FuncOp kernel) {
       arguments.push_back(type.isIndex() ? toIndex(scalar) : scalar);
       continue;
     }
-    // Kernels use nothing of a descriptor but its pointer. Only the result is
-    // written, and it overlaps no other buffer.
-    auto descriptor = MemRefDescriptor::poison(builder, builder.getLoc(),
-                                               types.convertType(type));
-    descriptor.setAlignedPtr(builder, builder.getLoc(), load(word, pointer, 0));
-    arguments.push_back(
-        UnrealizedConversionCastOp::create(builder, type, Value(descriptor))
-            .getResult(0));
+    // Only the result is written, and it overlaps no other buffer.
+    arguments.push_back(toMemRef(load(word, pointer, 0), type));
     kernel.setArgAttr(position, LLVM::LLVMDialect::getNoAliasAttrName(),
                       builder.getUnitAttr());
   }
   arguments.append(
       {toIndex(task.getArgument(1)), toIndex(task.getArgument(2))});
+  if (placeInScratch(kernel))
+    arguments.push_back(task.getArgument(3));
   func::CallOp::create(builder, kernel, arguments);
   LLVM::ReturnOp::create(builder, ValueRange());
   makeInternal(kernel);
@@ -194,7 +234,7 @@ Value HostLowering::allocate(int64_t slot, Value bytes) {
   SmallVector<SourceNode, 1> nodes = getSourceNodes(builder.getLoc());
   failUnless(LLVM::ICmpOp::create(builder, LLVM::ICmpPredicate::ne, memory,
                                   LLVM::ZeroOp::create(builder, pointer)),
-             slot == kArenaSlot || nodes.empty()
+             slot == PLUMB_SLOT_ARENA || nodes.empty()
                  ? ""
                  : nodes.front().str() + ": no room for the result");
   return memory;
@@ -260,7 +300,7 @@ SmallVector<Value> HostLowering::lower(Operation *op) {
             allocate(int64_t(result.getPosition()), result.getBytes())};
       })
       .Case([&](HeapOp heap) {
-        return Values{allocate(kHeapSlot, heap.getBytes())};
+        return Values{allocate(PLUMB_SLOT_HEAP, heap.getBytes())};
       })
       .Case([&](ReleaseOp) {
         callHost(Release, {}, op->getOperand(0));
@@ -268,7 +308,7 @@ SmallVector<Value> HostLowering::lower(Operation *op) {
       })
       .Case([&](exec::EntropyOp) { return Values{callHost(Entropy, i64, {})}; })
       .Case([&](ArenaOp arena) {
-        return Values{allocate(kArenaSlot, arena.getBytes())};
+        return Values{allocate(PLUMB_SLOT_ARENA, arena.getBytes())};
       })
       .Case([&](WeightOp weight) {
         return Values{

@@ -247,7 +247,7 @@ void Grower::take(Operation *op, const Read &read) {
     inner.loops.append(reduction.loops);
   } else if (isAnchor(role)) {
     inner = {std::nullopt, {}, generic};
-    if (getPanelWidth(generic) != 0)
+    if (getPanels(generic).width != 0)
       for (OpOperand *packed : llvm::drop_begin(generic.getDpsInputOperands()))
         if (generic.getMatchingIndexingMap(packed).getNumResults() > 1)
           plan.store(packed->get());
@@ -284,8 +284,10 @@ static bool canSkipPadding(tensor::PadOp pad, linalg::GenericOp anchor,
           : arith::getNeutralElement(combiner) != value)
     return false;
   return getRole(anchor, extents) != Role::Contraction ||
-         extents.getLoopExtents(anchor).back().getConstant() >=
-             kMinRunForPadding;
+         (extents.getLoopExtents(anchor).back().getConstant() >=
+              kMinRunForPadding &&
+          extents.getShape(pad).back() ==
+              extents.getShape(pad.getSource()).back());
 }
 
 bool Grower::shouldTakeReduction(linalg::GenericOp op, const Read &read) {

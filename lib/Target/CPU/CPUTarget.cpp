@@ -29,14 +29,19 @@ using namespace plumb;
 namespace {
 class CPUTarget : public Target {
 public:
-  explicit CPUTarget(cpu::Processor processor)
-      : processor(std::move(processor)) {}
+  CPUTarget(cpu::Processor processor, Precision precision)
+      : processor(std::move(processor)), precision(precision) {}
 
   StringRef getArchitecture() const override { return processor.architecture; }
   std::vector<std::string> getFeatures() const override {
     return processor.features;
   }
   void addLayoutPasses(OpPassManager &passes) const override {
+    // Without an instruction for them, narrow activations would only cost time.
+    bool isF16 = precision == Precision::F16;
+    if (precision != Precision::F32)
+      passes.addPass(createNarrowProductsPass(
+          {isF16, /*weightsOnly=*/isF16 || !processor.description.bf16Dot}));
     passes.addPass(createWinogradPass(describe<WinogradPassOptions>()));
     passes.addPass(createPackOperandsPass(describe<PackOperandsPassOptions>()));
   }
@@ -53,10 +58,11 @@ private:
   Options describe() const {
     const codegen::TargetDescription &target = processor.description;
     return {target.vectorBytes, target.vectorRegisters, target.l1Bytes,
-            target.l2Bytes};
+            target.l2Bytes,     target.byteDot,         target.bf16Dot};
   }
 
   cpu::Processor processor;
+  Precision precision;
 };
 } // namespace
 
@@ -71,6 +77,7 @@ static void addLLVMPasses(OpPassManager &passes,
   bool convertsF16 = llvm::is_contained(processor.features, "f16c") ||
                      llvm::is_contained(processor.features, "neon");
   passes.addPass(createEmulateHalfFloatsPass({/*includeF16=*/!convertsF16}));
+  passes.addPass(cpu::createLowerDotsPass(processor));
   // This pass merges similar blocks. In the entry point, that would hand
   // `index` values to branches of the LLVM dialect, which nothing converts.
   passes.addNestedPass<func::FuncOp>(createConvertVectorToLLVMPass());
@@ -109,5 +116,5 @@ plumb::createCPUTarget(const TargetOptions &options) {
   llvm::Expected<cpu::Processor> processor = cpu::findProcessor(options.cpu);
   if (!processor)
     return processor.takeError();
-  return std::make_unique<CPUTarget>(std::move(*processor));
+  return std::make_unique<CPUTarget>(std::move(*processor), options.precision);
 }

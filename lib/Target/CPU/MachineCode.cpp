@@ -5,6 +5,7 @@
 #include "plumb/Conversion/ExecToLLVM/Passes.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -50,6 +51,7 @@ static void setAttributes(Module &module, const Processor &processor) {
     function.setDoesNotThrow();
     function.addFnAttr("no-builtins");
     function.addFnAttr("target-cpu", processor.instructionSet);
+    function.addFnAttr("target-features", "+" + join(processor.features, ",+"));
     function.addFnAttr("tune-cpu", processor.tuning);
     function.addFnAttr("prefer-vector-width",
                        std::to_string(processor.description.vectorBytes * 8));

@@ -8,6 +8,9 @@
 
 namespace plumb::cpu {
 
+/// Replaces each `plumb_exec.dot`.
+std::unique_ptr<mlir::Pass> createLowerDotsPass(const Processor &processor);
+
 llvm::Expected<std::string> emitMachineCode(mlir::ModuleOp module,
                                             const Processor &processor,
                                             CodeFormat format);

@@ -5,6 +5,7 @@
 #include "plumb/Support/Source.h"
 
 #include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/InterleavedRange.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/Triple.h"
@@ -12,27 +13,58 @@
 #include <unistd.h>
 
 using namespace llvm;
+using plumb::codegen::ByteDot;
 
 namespace plumb::cpu {
 
 /// For each architecture, the best comes last.
 static std::vector<Processor> listProcessors() {
-  auto extend = [](std::vector<std::string> features,
-                   ArrayRef<const char *> more) {
+  auto join = [](std::vector<std::string> features,
+                 ArrayRef<const char *> more) {
     append_range(features, more);
     return features;
   };
-  auto v2 = extend({}, {"sse3", "ssse3", "sse4.1", "sse4.2", "popcnt"});
-  auto v3 = extend(
-      v2, {"avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe"});
+  auto v2 = join({}, {"sse3", "ssse3", "sse4.1", "sse4.2", "popcnt"});
+  auto v3 =
+      join(v2, {"avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe"});
   auto v4 =
-      extend(v3, {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"});
+      join(v3, {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"});
   return {
-      {"x86-64-v2", "x86_64", "x86-64-v2", v2, {16, 16, 32 << 10, 256 << 10}},
-      {"x86-64-v3", "x86_64", "x86-64-v3", v3, {32, 16, 32 << 10, 512 << 10}},
-      {"x86-64-v4", "x86_64", "x86-64-v4", v4, {64, 32, 32 << 10, 1 << 20}},
+      {"x86-64-v2",
+       "x86_64",
+       "x86-64-v2",
+       v2,
+       {16, 16, 32 << 10, 256 << 10, ByteDot::Pairs}},
+      {"x86-64-v3",
+       "x86_64",
+       "x86-64-v3",
+       v3,
+       {32, 16, 32 << 10, 512 << 10, ByteDot::Pairs}},
+      {"x86-64-v4",
+       "x86_64",
+       "x86-64-v4",
+       v4,
+       {64, 32, 32 << 10, 1 << 20, ByteDot::Pairs}},
       {"armv8-a", "aarch64", "generic", {"neon"}, {16, 32, 64 << 10, 1 << 20}},
   };
+}
+
+/// The features that a processor may have beyond its name.
+static std::vector<StringRef> listExtensions(const Processor &processor) {
+  return StringSwitch<std::vector<StringRef>>(processor.name)
+      .Case("x86-64-v3", {"avxvnni"})
+      .Case("x86-64-v4", {"avx512vnni", "avx512bf16"})
+      .Case("armv8-a", {"dotprod"})
+      .Default({});
+}
+
+static void extend(Processor &processor, StringRef feature) {
+  processor.features.push_back(feature.str());
+  if (feature == "avx512bf16")
+    processor.description.bf16Dot = true;
+  else
+    processor.description.byteDot =
+        feature == "dotprod" ? ByteDot::Signed : ByteDot::Mixed;
 }
 
 static Expected<Processor> findHost() {
@@ -46,6 +78,9 @@ static Expected<Processor> findHost() {
            return present.lookup(feature);
          })))
       continue;
+    for (StringRef feature : listExtensions(processor))
+      if (present.lookup(feature))
+        extend(processor, feature);
     processor.tuning = sys::getHostCPUName();
     if (long bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0)
       processor.description.l1Bytes = bytes;
@@ -60,12 +95,22 @@ static Expected<Processor> findHost() {
 Expected<Processor> findProcessor(StringRef name) {
   if (name.empty())
     return findHost();
-  std::vector<StringRef> names;
-  std::vector<Processor> processors = listProcessors();
-  for (const Processor &processor : processors) {
-    if (processor.name == name)
+  SmallVector<StringRef> parts;
+  name.split(parts, '+');
+  std::vector<std::string> names;
+  for (Processor &processor : listProcessors()) {
+    std::vector<StringRef> extensions = listExtensions(processor);
+    if (processor.name == parts.front() &&
+        all_of(drop_begin(parts), [&](StringRef part) {
+          return is_contained(extensions, part);
+        })) {
+      for (StringRef feature : drop_begin(parts))
+        extend(processor, feature);
       return processor;
+    }
     names.push_back(processor.name);
+    for (StringRef feature : extensions)
+      names.back() += ("[+" + feature + "]").str();
   }
   return createStringError("there is no CPU " + quote(name) +
                            "; the CPUs are: " + interleaved(names).str());

@@ -52,13 +52,13 @@ struct Operands {
 };
 } // namespace
 
-static void scale(const void *arguments, int64_t begin, int64_t end) {
+static void scale(const void *arguments, int64_t begin, int64_t end, void *) {
   const auto &operands = *static_cast<const Operands *>(arguments);
   for (int64_t i = begin; i < end; ++i)
     operands.scaled[i] = operands.a[i] * *operands.factor;
 }
 
-static void add(const void *arguments, int64_t begin, int64_t end) {
+static void add(const void *arguments, int64_t begin, int64_t end, void *) {
   const auto &operands = *static_cast<const Operands *>(arguments);
   for (int64_t i = begin; i < end; ++i)
     operands.sum[i] = operands.scaled[i] + operands.b[i];

@@ -16,10 +16,10 @@ using namespace std::chrono_literals;
 
 template <typename Body>
 static void parallelFor(ThreadPool &pool, int64_t count, const Body &body) {
-  auto task = [](const void *arguments, int64_t begin, int64_t end) {
+  auto task = [](const void *arguments, int64_t begin, int64_t end, void *) {
     (*static_cast<const Body *>(arguments))(begin, end);
   };
-  pool.parallelFor(task, &body, count);
+  pool.parallelFor(task, &body, count, nullptr);
 }
 
 static bool runsEachTileOnce(ThreadPool &pool, int64_t count) {

@@ -3,6 +3,8 @@
 #ifndef PLUMB_CODEGEN_VECTOR_PASSES_H
 #define PLUMB_CODEGEN_VECTOR_PASSES_H
 
+#include "plumb/Codegen/TargetDescription.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"

@@ -15,8 +15,31 @@ class TargetPass<string name> : Pass<name, "::mlir::ModuleOp"> {
     Option<"l1Bytes", "l1-bytes", "int64_t", "32768",
            "The size of a core's first data cache">,
     Option<"l2Bytes", "l2-bytes", "int64_t", "524288",
-           "The size of a core's second cache">
+           "The size of a core's second cache">,
+    Option<"byteDot", "byte-dot", "::plumb::codegen::ByteDot",
+           "::plumb::codegen::ByteDot::None",
+           "The instruction for products of bytes: none, pairs, mixed or signed",
+           [{::llvm::cl::values(
+             clEnumValN(::plumb::codegen::ByteDot::None, "none", ""),
+             clEnumValN(::plumb::codegen::ByteDot::Pairs, "pairs", ""),
+             clEnumValN(::plumb::codegen::ByteDot::Mixed, "mixed", ""),
+             clEnumValN(::plumb::codegen::ByteDot::Signed, "signed", ""))}]>,
+    Option<"bf16Dot", "bf16-dot", "bool", "false",
+           "Whether there is an instruction for products of `bf16`">
   ];
+}
+
+def NarrowProductsPass : Pass<"plumb-narrow-products", "::mlir::ModuleOp"> {
+  let summary = "Round the operands of `f32` contractions to 16 bits";
+  let description = [{
+    Runs on linalg, for `--precision`. Sums, and all other ops, stay in `f32`.
+  }];
+  let options = [
+    Option<"f16", "f16", "bool", "false", "Round to `f16` instead of `bf16`">,
+    Option<"weightsOnly", "weights-only", "bool", "false",
+           "Round only right operands that are constant">];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::tensor::TensorDialect"];
 }
 
 def WinogradPass : TargetPass<"plumb-winograd"> {
@@ -42,6 +65,10 @@ def PackOperandsPass : TargetPass<"plumb-pack-operands"> {
     tile, and holds the whole reduction in the order that it is read. Packing is
     written as ordinary ops, so that of a constant happens at compile time. Other
     operands are packed only if enough rows share them.
+
+    Where the target has a dot product for bytes or `bf16`, the factors that one
+    instruction takes from a column lie side by side, and the left operand gets the
+    type that it needs.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::tensor::TensorDialect"];
@@ -58,7 +85,7 @@ def GenerateKernelsPass : TargetPass<"plumb-generate-kernels"> {
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
     "::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect",
-    "::mlir::vector::VectorDialect"];
+    "::mlir::vector::VectorDialect", "::plumb::exec::ExecDialect"];
 }
 
 def ExpandMathPass : Pass<"plumb-expand-math"> {

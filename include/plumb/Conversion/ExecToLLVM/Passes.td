@@ -10,7 +10,8 @@ def ExecToLLVMPass : Pass<"plumb-exec-to-llvm", "::mlir::ModuleOp"> {
   let description = [{
     The host function becomes `@plumb_entry`, with the signature that
     `plumb/Runtime/Host.h` gives. Each launch passes its arguments in a block of
-    8-byte words to a task function, which calls the kernel. A failed `cf.assert`
+    8-byte words to a task function, which calls the kernel and lends it the
+    thread's scratch memory for its large `memref.alloca`s. A failed `cf.assert`
     reports its message and returns. Kernels and scalar arithmetic are left for
     upstream's conversions.
   }];

@@ -143,17 +143,24 @@ Role getRole(Operation *op, ExtentAnalysis &extents) {
   return onlyMoves ? Role::View : Role::Map;
 }
 
-int64_t getPanelWidth(linalg::GenericOp op) {
+Panels getPanels(linalg::GenericOp op) {
   if (op.getNumDpsInputs() < 2)
-    return 0;
-  ArrayRef<AffineExpr> index = op.getIndexingMapsArray()[1].getResults();
-  if (index.empty() || index.back().getKind() != AffineExprKind::Mod)
-    return 0;
-  auto width = dyn_cast<AffineConstantExpr>(
-      cast<AffineBinaryOpExpr>(index.back()).getRHS());
-  auto type = cast<ShapedType>(op.getInputs()[1].getType());
-  return width && width.getValue() == type.getShape().back() ? width.getValue()
-                                                             : 0;
+    return {};
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  ArrayRef<AffineExpr> index = maps[1].getResults();
+  ArrayRef<int64_t> shape = op.getShape(op.getDpsInputOperand(1));
+  // The extent of the last axis, if that is what is left of `loop`.
+  auto takeRest = [&](AffineExpr loop, int64_t otherwise) {
+    if (index.empty() || shape.back() < 2 ||
+        index.back() != loop % shape.back())
+      return otherwise;
+    index.consume_back();
+    return shape.consume_back();
+  };
+  int64_t group =
+      takeRest(getAffineDimExpr(op.getNumLoops() - 1, op.getContext()), 1);
+  int64_t width = takeRest(maps.back().getResults().back(), 0);
+  return width == 0 ? Panels() : Panels{width, group};
 }
 
 static bool isScalarOp(Operation *op) {

@@ -11,6 +11,7 @@ using namespace mlir;
 using namespace plumb::exec;
 
 #include "plumb/Dialect/Exec/IR/ExecOpsDialect.cpp.inc"
+#include "plumb/Dialect/Exec/IR/ExecOpsEnums.cpp.inc"
 
 #define GET_TYPEDEF_CLASSES
 #include "plumb/Dialect/Exec/IR/ExecOpsTypes.cpp.inc"

@@ -47,9 +47,15 @@ mlir::LogicalResult checkSupported(mlir::Operation *op);
 /// one, if it is all that touches the accumulator and its order is free.
 mlir::Operation *getCombiner(mlir::linalg::GenericOp op);
 
-/// The width of the panels that a contraction's second operand is packed in,
-/// `[..., n floordiv width, ..., n mod width]`, or 0 if it is not packed.
-int64_t getPanelWidth(mlir::linalg::GenericOp op);
+/// How a contraction's second operand is packed:
+/// `[..., n floordiv width, ..., k floordiv group, n mod width, k mod group]`.
+struct Panels {
+  /// 0 if it is not packed.
+  int64_t width = 0;
+  /// With 1, the last axis is left out.
+  int64_t group = 1;
+};
+Panels getPanels(mlir::linalg::GenericOp op);
 
 /// The ops that could run at compile time: no argument, control flow or serial
 /// code leads to them.

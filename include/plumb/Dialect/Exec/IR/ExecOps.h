@@ -11,6 +11,7 @@
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include "plumb/Dialect/Exec/IR/ExecOpsDialect.h.inc"
+#include "plumb/Dialect/Exec/IR/ExecOpsEnums.h.inc"
 
 #define GET_TYPEDEF_CLASSES
 #include "plumb/Dialect/Exec/IR/ExecOpsTypes.h.inc"

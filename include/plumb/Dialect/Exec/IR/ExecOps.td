@@ -5,6 +5,7 @@
 
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
@@ -15,8 +16,8 @@ def Exec_Dialect : Dialect {
   let summary = "Kernels, their order and their memory";
   let description = [{
     A kernel is a private `func.func` with a `plumb_exec.family` attribute:
-    `map`, `row`, `window` or `contraction`. It holds fused linalg ops on
-    tensors, and returns one tensor. Its `index` arguments are never negative.
+    `map`, `row`, `window`, `transform` or `contraction`. It holds fused linalg
+    ops on tensors, and returns one tensor. Its `index` arguments are never negative.
 
     The host function keeps the control flow (`scf.if`, `scf.for`, `scf.while`)
     and the serial code, which works on single elements. It first orders kernels
@@ -200,6 +201,30 @@ def Exec_StoreOp : Exec_Op<"store"> {
                        Arg<Exec_Buffer, "", [MemWrite]>:$buffer, Index:$position);
   let assemblyFormat =
       "$value `,` $buffer `[` $position `]` attr-dict `:` type($value)";
+}
+
+def Exec_DotKind : I32EnumAttr<"DotKind", "the factors in a word", [
+    I32EnumAttrCase<"MixedBytes", 0, "u8_i8">,
+    I32EnumAttrCase<"SignedBytes", 1, "i8">,
+    I32EnumAttrCase<"Shorts", 2, "i16">,
+    I32EnumAttrCase<"BFloats", 3, "bf16">]> {
+  let cppNamespace = "::plumb::exec";
+}
+
+def Exec_DotOp : Exec_Op<"dot", [Pure, AllTypesMatch<["lhs", "rhs"]>,
+    AllTypesMatch<["sums", "result"]>, AllShapesMatch<["lhs", "sums"]>]> {
+  let summary = "Adds the products of narrow factors to each lane of a vector";
+  let description = [{
+    Appears in scheduled kernels. Each lane of `lhs` and of `rhs` is a word of two
+    or four factors. Integer sums are exact, and wrap around; `bf16` may flush
+    subnormal numbers to 0.
+  }];
+  let arguments = (ins Exec_DotKind:$kind, FixedVectorOfNonZeroRankOf<[I32]>:$lhs,
+                       FixedVectorOfNonZeroRankOf<[I32]>:$rhs,
+                       FixedVectorOfNonZeroRankOf<[I32, F32]>:$sums);
+  let results = (outs FixedVectorOfNonZeroRankOf<[I32, F32]>:$result);
+  let assemblyFormat =
+      "$kind $lhs `,` $rhs `,` $sums attr-dict `:` type($lhs) `,` type($sums)";
 }
 
 #endif // PLUMB_DIALECT_EXEC_IR_EXECOPS_TD
