@@ -83,21 +83,23 @@ Value Emitter::spread(Value value, int64_t lanes) {
 Value Emitter::join(ArrayRef<Value> parts) {
   if (parts.size() == 1)
     return parts.front();
-  int64_t lanes = 0;
-  for (Value part : parts)
-    lanes += countLanes(part);
-  Value whole = emitConstant(
-      builder.getZeroAttr(getElementTypeOrSelf(parts.front())), lanes);
-  int64_t next = 0;
-  for (Value part : parts) {
-    if (countLanes(part) == 1)
-      whole = vector::InsertOp::create(builder, part, whole, next);
-    else
-      whole = vector::InsertStridedSliceOp::create(builder, part, whole, {next},
-                                                   {1});
-    next += countLanes(part);
+  // LLVM keeps shuffles whole, and would take insertions apart.
+  auto toVector = [&](Value part) -> Value {
+    return builder.createOrFold<vector::BroadcastOp>(
+        VectorType::get(countLanes(part), getElementTypeOrSelf(part)), part);
+  };
+  Value halves[] = {toVector(join(parts.drop_back(parts.size() / 2))),
+                    toVector(join(parts.take_back(parts.size() / 2)))};
+  int64_t first = countLanes(halves[0]), second = countLanes(halves[1]);
+  int64_t longer = std::max(first, second);
+  for (Value &half : halves) {
+    auto order = llvm::to_vector(llvm::seq(countLanes(half)));
+    order.resize(longer, vector::ShuffleOp::kPoisonIndex);
+    half = builder.createOrFold<vector::ShuffleOp>(half, half, order);
   }
-  return whole;
+  auto order = llvm::to_vector(llvm::seq(first));
+  llvm::append_range(order, llvm::seq(longer, longer + second));
+  return vector::ShuffleOp::create(builder, halves[0], halves[1], order);
 }
 
 Value Emitter::emitConstant(TypedAttr value, int64_t lanes) {
@@ -120,6 +122,19 @@ Value Emitter::emitLanes(const Extent &extent, int64_t lanes) {
 }
 
 Value Emitter::emitGuard(const Extent &guard, int64_t lanes) {
+  // Clamped, the lanes fit 32 bits, and so one register.
+  Extent base = guard.substitute(kLane, 0);
+  std::optional<Extent> step = guard.getStride(kLane);
+  if ((step == Extent(1) || step == Extent(-1)) && !variesByLane(base)) {
+    auto narrow = [&](Value index) {
+      return arith::IndexCastOp::create(
+          builder, withLanes(builder.getI32Type(), countLanes(index)), index);
+    };
+    return arith::CmpIOp::create(
+        builder, arith::CmpIPredicate::sge,
+        spread(narrow(emitIndex(min(max(base, -lanes), lanes))), lanes),
+        narrow(emitLanes(base - guard, lanes)));
+  }
   Value value = emitLanes(guard, lanes);
   return arith::CmpIOp::create(
       builder, arith::CmpIPredicate::sge, value,
@@ -129,14 +144,8 @@ Value Emitter::emitGuard(const Extent &guard, int64_t lanes) {
 Value Emitter::emitMask(const Chunk &chunk) {
   if (chunk.active == chunk.lanes)
     return {};
-  auto narrow = [&](Value index) {
-    return arith::IndexCastOp::create(
-        builder, withLanes(builder.getI32Type(), countLanes(index)), index);
-  };
-  return arith::CmpIOp::create(
-      builder, arith::CmpIPredicate::slt,
-      narrow(emitLanes(Extent::symbol(kLane), chunk.lanes)),
-      spread(narrow(emitIndex(chunk.active)), chunk.lanes));
+  Extent lane = Extent::symbol(kLane, {0, chunk.lanes - 1});
+  return emitGuard(chunk.active - 1 - lane, chunk.lanes);
 }
 
 Value Emitter::apply(Operation *op, Values operands) {

@@ -375,8 +375,11 @@ Extent Formula::countOperations() const {
     for (const Loop &loop : loops)
       if (uses(reduction, loop))
         around.push_back(loop);
-    count +=
-        countIterations(around) * (countApplied(reduction->getElement()) + 1);
+    // To widen or decode a contraction's factors is not counted.
+    count += countIterations(around) *
+             (family == exec::Role::Contraction
+                  ? 2
+                  : countApplied(reduction->getElement()) + 1);
   }
   return count;
 }

@@ -35,6 +35,8 @@ static constexpr int64_t kTypicalExtent = 256;
 /// Multiply-adds that are enough to hide the cost of finding a tile.
 static constexpr int64_t kTileWork = 1 << 17;
 static constexpr int64_t kMaxZeros = 1 << 16;
+/// Rows that hide the time that their weights take to come from memory.
+static constexpr int64_t kMinRowsPerThread = 48;
 /// Operations on a right element that are dearer than to store and reload it.
 static constexpr int64_t kMinDecoding = 3;
 static constexpr int64_t kCacheLine = 64;
@@ -95,6 +97,8 @@ private:
   /// Whether a strip meets all panels of its tile before the next strip starts.
   bool stripsOutermost = false;
   int64_t stripsPerTile = 1;
+  /// Whether the grid has the strips before the batch.
+  bool rowsOutermost = false;
 
   /// The factors in a step of `run`, and if several, the op that takes them.
   int64_t group = 1;
@@ -174,12 +178,23 @@ void ContractionGenerator::chooseBlocks(const TargetDescription &target) {
     stripsPerTile = std::min<int64_t>(stripsPerTile, 64);
     columnBlock = panel;
   }
-  stripsPerTile =
-      divideCeilSigned(strips, divideCeilSigned(strips, stripsPerTile));
+  // Threads should part between rows, as they do in the kernels around this
+  // one, unless too few rows would then share each weight.
+  int64_t blocks = divideCeilSigned(strips, stripsPerTile);
+  if (guess(rowCount) >= 2 * kMinRowsPerThread)
+    blocks += blocks % 2;
+  stripsPerTile = divideCeilSigned(strips, blocks);
 
+  // Winograd's products have their batch inside the rows.
+  int64_t rightBytes =
+      guess(countIterations(batchLoops)) * depth * width * bytes;
+  rowsOutermost = !rowLoops.empty() && !formula.uses(rhs, formula.loops[0]) &&
+                  (rightBytes <= target.l2Bytes * 3 / 4 ||
+                   stripsPerTile * maxRows >= kMinRowsPerThread);
   for (const Loop &loop : batchLoops)
     grid.push_back({loop.extent, 1});
-  grid.push_back({ceilDiv(rowCount, maxRows), stripsPerTile});
+  grid.insert(rowsOutermost ? grid.begin() : grid.end(),
+              {ceilDiv(rowCount, maxRows), stripsPerTile});
   grid.push_back({columns.extent, columnBlock});
 }
 
@@ -385,7 +400,11 @@ Values ContractionGenerator::emitRun(Emitter &emitter, const Strip &strip,
   };
 
   Extent steps = floorDiv(run.extent, group);
-  if (steps.isConstant() && steps.getOffset() <= kMaxUnrolledRun)
+  // Where the rows' runs overlap, LLVM would keep shared elements in registers
+  // that the sums need.
+  bool mayOverlap = !taps.empty() && !padded && group == 1;
+  if (steps.isConstant() &&
+      steps.getOffset() <= (mayOverlap ? kUnroll : kMaxUnrolledRun))
     return emitSteps(0, steps.getOffset(), std::move(sums));
   Extent whole = emitter.hoist(floorDiv(steps, kUnroll));
   sums = emitter.repeat(whole, std::move(sums), [&](auto &at, Values values) {
@@ -451,7 +470,9 @@ void ContractionGenerator::emitStrip(Emitter &emitter, const Strip &strip,
 }
 
 void ContractionGenerator::emitTile(Emitter &emitter, ArrayRef<Span> tile) {
-  const Span &strips = tile[tile.size() - 2], &panels = tile.back();
+  const Span &panels = tile.consume_back();
+  const Span &strips =
+      rowsOutermost ? tile.consume_front() : tile.consume_back();
   if (decodes)
     decoded =
         emitter.getScratch(rhs->type, countIterations(sum->loops).getOffset() *

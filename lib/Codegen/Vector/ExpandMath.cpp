@@ -6,6 +6,7 @@
 #include "plumb/Support/FloatFormats.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
@@ -174,6 +175,7 @@ LogicalResult ExpandMathPass::initialize(MLIRContext *context) {
   set.add(splitFma);
   set.add(truncateInTwoSteps);
   populateMathPolynomialApproximationPatterns(set);
+  arith::populateCeilFloorDivExpandOpsPatterns(set);
   patterns = std::move(set);
   return success();
 }
@@ -182,7 +184,8 @@ void ExpandMathPass::runOnOperation() {
   SmallVector<Operation *> ops;
   getOperation()->walk([&](Operation *op) {
     if (isa<math::MathDialect>(op->getDialect()) ||
-        isa<arith::RemFOp, arith::TruncFOp>(op))
+        isa<arith::CeilDivSIOp, arith::CeilDivUIOp, arith::FloorDivSIOp,
+            arith::RemFOp, arith::TruncFOp>(op))
       ops.push_back(op);
   });
   // Folding would join the two steps of a truncation again.

@@ -22,7 +22,7 @@ using namespace plumb;
 using namespace plumb::codegen;
 
 /// Less work than this, in operations, is not worth handing to another thread.
-static constexpr int64_t kTaskWork = 1 << 16;
+static constexpr int64_t kTaskWork = 1 << 17;
 /// What moving an element counts for.
 static constexpr int64_t kElementWork = 4;
 

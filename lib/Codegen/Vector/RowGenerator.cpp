@@ -105,6 +105,18 @@ void RowGenerator::finish(Emitter &emitter, Point point) {
   if (kept) {
     Value value = emitter.reload(kept->type, point);
     point.values[kept] = value;
+    // A sum of exponentials is 0 or a normal number, so its inverse is safe.
+    // LLVM moves that out of the loop.
+    const Node *result = formula.result;
+    if (isa_and_present<arith::DivFOp>(result->op) && kept->type.isF32() &&
+        isa<math::ExpOp>(kept->op) && result->operands[0] == kept &&
+        result->operands[1] == formula.reductions.back()) {
+      Value one = emitter.emitConstant(FloatAttr::get(kept->type, 1));
+      Value inverse = emitter.apply(
+          result->op, {one, emitter.evaluate(result->operands[1], point)});
+      point.values[result] = arith::MulFOp::create(
+          emitter.builder, value, emitter.spread(inverse, point.chunk.lanes));
+    }
   }
   emitter.finish(std::move(point));
 }

@@ -6,6 +6,7 @@
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Sequence.h"
+#include "llvm/Support/MathExtras.h"
 
 #include <cmath>
 
@@ -34,24 +35,47 @@ static SmallVector<double> expand(ArrayRef<double> roots) {
   return product;
 }
 
-ToomCook::ToomCook(int64_t outputs, int64_t taps)
-    : points(outputs + taps - 1), input(points * points), weight(points * taps),
-      output(outputs * points) {
-  SmallVector<double> finite = getFinitePoints(points - 1);
-  for (auto [row, point] : enumerate(finite)) {
-    SmallVector<double> others = finite;
-    erase(others, point);
-    copy(expand(others), input.begin() + row * points);
-    double scale = 1;
-    for (double other : others)
-      scale *= point - other;
-    for (int64_t tap : seq(taps))
-      weight[row * taps + tap] = float(std::pow(point, tap) / scale);
-    for (int64_t result : seq(outputs))
-      output[result * points + row] = float(std::pow(point, result));
+ToomCook::ToomCook(int64_t outputs, int64_t taps, int64_t stride)
+    : points(countPoints(outputs, taps, stride)), input(points * points),
+      weight(points * taps), output(outputs * points) {
+  int64_t row = 0;
+  for (int64_t phase : seq(stride)) {
+    int64_t length = divideCeilSigned(taps - phase, stride);
+    // Each gives the coefficients of one multiplication, lowest first.
+    auto addPoint = [&](ArrayRef<double> inputs, auto getWeight,
+                        auto getShare) {
+      for (auto [at, coefficient] : enumerate(inputs))
+        input[row * points + int64_t(at) * stride + phase] = float(coefficient);
+      for (int64_t tap : seq(length))
+        weight[row * taps + tap * stride + phase] = float(getWeight(tap));
+      for (int64_t result : seq(outputs))
+        output[result * points + row] = float(getShare(result));
+      ++row;
+    };
+    auto only = [](int64_t one) {
+      return [=](int64_t at) { return at == one; };
+    };
+    if (length == 1) {
+      for (SmallVector<double> unit = {1}; std::ssize(unit) <= outputs;
+           unit.insert(unit.begin(), 0))
+        addPoint(unit, only(0), only(std::ssize(unit) - 1));
+      continue;
+    }
+
+    SmallVector<double> finite = getFinitePoints(outputs + length - 2);
+    for (double point : finite) {
+      SmallVector<double> others = finite;
+      erase(others, point);
+      double scale = 1;
+      for (double other : others)
+        scale *= point - other;
+      addPoint(
+          expand(others),
+          [&](int64_t tap) { return std::pow(point, tap) / scale; },
+          [&](int64_t result) { return std::pow(point, result); });
+    }
+    addPoint(expand(finite), only(length - 1), only(outputs - 1));
   }
-  copy(expand(finite), input.end() - points);
-  weight.back() = output.back() = 1;
 }
 
 } // namespace plumb::codegen

@@ -4,6 +4,9 @@
 // n = outputs + taps - 1 inputs d take n multiplications:
 //
 //   y = output * ((weight * g) . (input * d))
+//
+// A window with a stride is the sum of as many shorter ones without, each on
+// its own phase of the inputs.
 
 #ifndef PLUMB_LIB_CODEGEN_VECTOR_TOOMCOOK_H
 #define PLUMB_LIB_CODEGEN_VECTOR_TOOMCOOK_H
@@ -18,9 +21,13 @@ struct ToomCook {
   /// More points than this would lose too many of a float's digits.
   static constexpr int64_t kMaxPoints = 6;
 
-  /// Both must be at least 2, and take at most `kMaxPoints`.
-  ToomCook(int64_t outputs, int64_t taps);
+  /// `taps` must exceed `stride`, and each phase take at most `kMaxPoints`.
+  ToomCook(int64_t outputs, int64_t taps, int64_t stride);
+  static int64_t countPoints(int64_t outputs, int64_t taps, int64_t stride) {
+    return (outputs - 1) * stride + taps;
+  }
 
+  /// As many as there are inputs.
   int64_t points;
   /// Row-major: points x points, points x taps, and outputs x points.
   llvm::SmallVector<float> input, weight, output;

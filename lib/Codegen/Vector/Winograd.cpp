@@ -3,6 +3,7 @@
 
 #include "plumb/Codegen/Vector/Passes.h"
 
+#include "LinalgBuilder.h"
 #include "ToomCook.h"
 #include "plumb/Codegen/TargetDescription.h"
 #include "plumb/Dialect/Exec/Analysis/Roles.h"
@@ -30,7 +31,7 @@ using TileSizes = SmallVector<int64_t, 2>;
 //===----------------------------------------------------------------------===//
 
 namespace {
-/// A float32 convolution over one or two axes, channels last, with no strides,
+/// A float32 convolution over one or two axes, channels last, with no
 /// dilations or groups.
 struct Convolution {
   static std::optional<Convolution> match(linalg::GenericOp op,
@@ -41,7 +42,7 @@ struct Convolution {
   Extent batch;
   /// Of the result.
   Shape space;
-  SmallVector<int64_t, 2> taps;
+  SmallVector<int64_t, 2> taps, strides;
   int64_t inputs, outputs;
 };
 } // namespace
@@ -58,10 +59,15 @@ std::optional<Convolution> Convolution::match(linalg::GenericOp op,
 
   auto loop = [&](int64_t at) { return getAffineDimExpr(at, op.getContext()); };
   Subscripts input = {loop(0)}, weight, result = {loop(0)};
+  ArrayRef<AffineExpr> read = op.getIndexingMapsArray()[0].getResults();
+  SmallVector<int64_t, 2> strides;
   for (int64_t axis : llvm::seq(rank)) {
     result.push_back(loop(1 + axis));
     weight.push_back(loop(rank + 2 + axis));
-    input.push_back(result.back() + weight.back());
+    bool skips = read.size() == size_t(rank + 2) &&
+                 read[1 + axis] == result.back() * 2 + weight.back();
+    strides.push_back(skips ? 2 : 1);
+    input.push_back(result.back() * strides.back() + weight.back());
   }
   input.push_back(loop(2 * rank + 2));
   result.push_back(loop(rank + 1));
@@ -79,6 +85,7 @@ std::optional<Convolution> Convolution::match(linalg::GenericOp op,
                      shape.front(),
                      Shape(ArrayRef(shape).slice(1, rank)),
                      TileSizes(filter.getShape().take_front(rank)),
+                     strides,
                      filter.getDimSize(rank),
                      filter.getDimSize(rank + 1)};
 }
@@ -90,20 +97,23 @@ std::optional<Convolution> Convolution::match(linalg::GenericOp op,
 /// Stands in for an open spatial extent.
 constexpr int64_t kTypicalExtent = 40;
 /// Weights are read once in a run, so they come from far memory.
-constexpr double kWeightBytesPerCycle = 5;
+constexpr double kWeightBytesPerCycle = 7;
 /// To compute and store one transformed vector, or to load one and use it.
-constexpr double kTransformCycles = 7;
+constexpr double kTransformCycles = 5;
 /// A matrix product's strip starts and ends in the time of this many steps.
 constexpr double kStripOverhead = 8;
+/// On one axis of a tile.
+constexpr int64_t kMaxInputs = 9;
 
 static double estimateCycles(const Convolution &conv, const TileSizes &sizes,
                              const TargetDescription &target) {
   auto tiles = double(conv.batch.getConstant().value_or(1));
   double points = 1;
-  for (auto [extent, taps, size] : llvm::zip(conv.space, conv.taps, sizes)) {
+  for (auto [extent, taps, stride, size] :
+       llvm::zip(conv.space, conv.taps, conv.strides, sizes)) {
     tiles *= double(llvm::divideCeilSigned(
         extent.getConstant().value_or(kTypicalExtent), size));
-    points *= double(size + taps - 1);
+    points *= double(ToomCook::countPoints(size, taps, stride));
   }
   bool isDirect = llvm::all_of(sizes, [](int64_t size) { return size == 1; });
   int64_t lanes = target.getLanes(sizeof(float));
@@ -127,9 +137,13 @@ static double estimateCycles(const Convolution &conv, const TileSizes &sizes,
 static std::optional<TileSizes> chooseTile(const Convolution &conv,
                                            const TargetDescription &target) {
   std::vector<TileSizes> candidates = {{}};
-  for (auto [extent, taps] : llvm::zip(conv.space, conv.taps)) {
-    int64_t most =
-        std::min(ToomCook::kMaxPoints + 1 - taps, extent.getRange().high);
+  for (auto [extent, taps, stride] :
+       llvm::zip(conv.space, conv.taps, conv.strides)) {
+    if (stride > 1 && taps <= stride)
+      return std::nullopt;
+    int64_t most = std::min(
+        {ToomCook::kMaxPoints + 1 - llvm::divideCeilSigned(taps, stride),
+         (kMaxInputs - taps) / stride + 1, extent.getRange().high});
     std::vector<TileSizes> longer;
     for (const TileSizes &sizes : candidates)
       for (int64_t size = taps == 1 ? 1 : 2; size <= (taps == 1 ? 1 : most);
@@ -164,18 +178,15 @@ public:
   }
 
 private:
-  struct Operand {
-    Value tensor;
-    Subscripts subscripts;
-  };
+  using Operand = LinalgBuilder::Operand;
 
   AffineExpr loop(int64_t at) { return builder.getAffineDimExpr(at); }
-  Subscripts loops(int64_t first, int64_t count);
-  RankedTensorType getType(ArrayRef<Extent> shape);
   Shape getTiledShape(int64_t channels) const;
   Operand makeTable(ArrayRef<float> matrix, int64_t columns, AffineExpr row,
                     AffineExpr column);
-  Value makeZeros(ArrayRef<Extent> shape);
+  Value makeZeros(ArrayRef<Extent> shape) {
+    return builder.zeros(shape, builder.getF32Type());
+  }
   /// Adds the product of `factors` to `initial`, over `reductions` more loops.
   Value sumProducts(ArrayRef<Operand> factors, Value initial,
                     int64_t reductions);
@@ -188,8 +199,7 @@ private:
 
   Convolution conv;
   TileSizes sizes;
-  exec::ExtentAnalysis &extents;
-  ImplicitLocOpBuilder builder;
+  LinalgBuilder builder;
   Shape tiles;
   /// The axes that are transformed.
   SmallVector<std::pair<int64_t, ToomCook>, 2> axes;
@@ -204,23 +214,15 @@ struct WinogradPass : plumb::impl::WinogradPassBase<WinogradPass> {
 
 Rewriter::Rewriter(const Convolution &conv, const TileSizes &sizes,
                    exec::ExtentAnalysis &extents)
-    : conv(conv), sizes(sizes), extents(extents),
-      builder(conv.op->getLoc(), conv.op), rank(conv.getRank()) {
+    : conv(conv), sizes(sizes), builder(conv.op, extents),
+      rank(conv.getRank()) {
   for (int64_t axis : llvm::seq(rank)) {
     tiles.push_back(ceilDiv(conv.space[axis], sizes[axis]));
     if (sizes[axis] > 1)
-      axes.emplace_back(axis, ToomCook(sizes[axis], conv.taps[axis]));
+      axes.emplace_back(
+          axis, ToomCook(sizes[axis], conv.taps[axis], conv.strides[axis]));
   }
   count = std::ssize(axes);
-}
-
-Subscripts Rewriter::loops(int64_t first, int64_t number) {
-  return llvm::map_to_vector<6>(llvm::seq(first, first + number),
-                                [&](int64_t at) { return loop(at); });
-}
-
-RankedTensorType Rewriter::getType(ArrayRef<Extent> shape) {
-  return exec::getTensorType(shape, builder.getF32Type());
 }
 
 Shape Rewriter::getTiledShape(int64_t channels) const {
@@ -234,92 +236,49 @@ Shape Rewriter::getTiledShape(int64_t channels) const {
 
 Rewriter::Operand Rewriter::makeTable(ArrayRef<float> matrix, int64_t columns,
                                       AffineExpr row, AffineExpr column) {
-  RankedTensorType type = getType({std::ssize(matrix) / columns, columns});
+  auto type = RankedTensorType::get({std::ssize(matrix) / columns, columns},
+                                    builder.getF32Type());
   return {
       arith::ConstantOp::create(builder, DenseElementsAttr::get(type, matrix)),
       {row, column}};
 }
 
-Value Rewriter::makeZeros(ArrayRef<Extent> shape) {
-  RankedTensorType type = getType(shape);
-  Value empty = tensor::EmptyOp::create(
-      builder, type,
-      extents.buildSizes(builder, builder.getLoc(), type, shape));
-  Value zero = arith::ConstantOp::create(builder, builder.getF32FloatAttr(0));
-  return linalg::GenericOp::create(
-             builder, type, ValueRange(), empty,
-             builder.getMultiDimIdentityMap(shape.size()),
-             SmallVector(shape.size(), utils::IteratorType::parallel),
-             [&](OpBuilder &body, Location loc, ValueRange) {
-               linalg::YieldOp::create(body, loc, zero);
-             })
-      .getResult(0);
-}
-
 Value Rewriter::sumProducts(ArrayRef<Operand> factors, Value initial,
                             int64_t reductions) {
-  int64_t parallel = cast<ShapedType>(initial.getType()).getRank();
-  SmallVector iterators(parallel, utils::IteratorType::parallel);
-  iterators.append(reductions, utils::IteratorType::reduction);
-  auto makeMap = [&](ArrayRef<AffineExpr> subscripts) {
-    return AffineMap::get(iterators.size(), 0, subscripts,
-                          builder.getContext());
-  };
-  SmallVector<Value> inputs;
-  SmallVector<AffineMap> maps;
-  for (const Operand &factor : factors) {
-    inputs.push_back(factor.tensor);
-    maps.push_back(makeMap(factor.subscripts));
-  }
-  maps.push_back(makeMap(loops(0, parallel)));
-  return linalg::GenericOp::create(
-             builder, initial.getType(), inputs, initial, maps, iterators,
-             [](OpBuilder &body, Location loc, ValueRange each) {
-               Value product = each.front();
-               for (Value factor : each.drop_front().drop_back())
-                 product = arith::MulFOp::create(body, loc, product, factor);
-               Value sum =
-                   arith::AddFOp::create(body, loc, each.back(), product);
-               linalg::YieldOp::create(body, loc, sum);
-             })
-      .getResult(0);
+  return builder.sum(factors, initial, reductions, [&](ValueRange each) {
+    Value product = each.front();
+    for (Value factor : each.drop_front())
+      product = arith::MulFOp::create(builder, product, factor);
+    return product;
+  });
 }
 
 /// The input, filled up to whole tiles. One pad does all, so that the transform
 /// can skip it.
 Value Rewriter::padInput() {
   Value input = conv.op.getInputs().front();
-  Shape shape = extents.getShape(input), low(rank + 2), high(rank + 2);
-  auto pad = exec::skipReshapes(input).getDefiningOp<tensor::PadOp>();
-  if (pad && extents.getShape(pad) == shape &&
-      matchPattern(pad.getConstantPaddingValue(), m_AnyZeroFloat())) {
+  Shape low(rank + 2), high(rank + 2);
+  if (tensor::PadOp pad = builder.findPad(input);
+      pad && matchPattern(pad.getConstantPaddingValue(), m_AnyZeroFloat())) {
     input = pad.getSource();
-    low = extents.getExtents(pad.getMixedLowPad());
-    high = extents.getExtents(pad.getMixedHighPad());
+    low = builder.extents.getExtents(pad.getMixedLowPad());
+    high = builder.extents.getExtents(pad.getMixedHighPad());
   }
-  for (int64_t axis : llvm::seq(rank)) {
-    Extent more = tiles[axis] * sizes[axis] - conv.space[axis];
-    high[1 + axis] += more;
-    shape[1 + axis] += more;
-  }
-  auto build = [&](ArrayRef<Extent> widths) {
-    return llvm::map_to_vector(widths, [&](const Extent &width) {
-      return extents.buildFolded(builder, builder.getLoc(), width);
-    });
-  };
-  Value zero = arith::ConstantOp::create(builder, builder.getF32FloatAttr(0));
-  return tensor::PadOp::create(builder, getType(shape), input, build(low),
-                               build(high), zero);
+  for (int64_t axis : llvm::seq(rank))
+    high[1 + axis] +=
+        (tiles[axis] * sizes[axis] - conv.space[axis]) * conv.strides[axis];
+  return builder.pad(input, low, high, builder.zero(builder.getF32Type()));
 }
 
 Value Rewriter::transformInput() {
   int64_t parallel = rank + count + 2;
-  SmallVector<Operand> factors = {{padInput(), loops(0, rank + 1)}};
+  SmallVector<Operand> factors = {{padInput(), builder.loops(0, rank + 1)}};
   factors[0].subscripts.push_back(loop(parallel - 1));
   for (int64_t index : llvm::seq(count)) {
     const auto &[axis, matrices] = axes[index];
     AffineExpr tap = loop(parallel + index);
-    factors[0].subscripts[1 + axis] = loop(1 + axis) * sizes[axis] + tap;
+    factors[0].subscripts[1 + axis] =
+        loop(1 + axis) * (sizes[axis] * conv.strides[axis]) + tap;
     factors.push_back(makeTable(matrices.input, matrices.points,
                                 loop(1 + rank + index), tap));
   }
@@ -330,7 +289,7 @@ Value Rewriter::transformWeight() {
   SmallVector<Operand> factors = {
       {conv.op.getInputs()[1],
        Subscripts(rank, builder.getAffineConstantExpr(0))}};
-  factors[0].subscripts.append(loops(count, 2));
+  factors[0].subscripts.append(builder.loops(count, 2));
   Shape shape;
   for (int64_t index : llvm::seq(count)) {
     const auto &[axis, matrices] = axes[index];
@@ -345,14 +304,15 @@ Value Rewriter::transformWeight() {
 
 Value Rewriter::multiply(Value input, Value weight) {
   int64_t last = rank + count + 1;
-  Operand lhs{input, loops(0, last)}, rhs{weight, loops(1 + rank, count)};
+  Operand lhs{input, builder.loops(0, last)},
+      rhs{weight, builder.loops(1 + rank, count)};
   lhs.subscripts.push_back(loop(last + 1));
   rhs.subscripts.append({loop(last + 1), loop(last)});
   return sumProducts({lhs, rhs}, makeZeros(getTiledShape(conv.outputs)), 1);
 }
 
 Value Rewriter::transformResult(Value products) {
-  SmallVector<Operand> factors = {{products, loops(0, rank + 1)}};
+  SmallVector<Operand> factors = {{products, builder.loops(0, rank + 1)}};
   for (int64_t index : llvm::seq(count)) {
     const auto &[axis, matrices] = axes[index];
     AffineExpr position = loop(1 + axis), point = loop(rank + 2 + index);

@@ -18,7 +18,6 @@
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVMPass.h"
-#include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Transforms/Passes.h"
@@ -71,7 +70,6 @@ static void addLLVMPasses(OpPassManager &passes,
   OpPassManager &functions = passes.nest<func::FuncOp>();
   functions.addPass(createLowerAffinePass());
   functions.addPass(createExpandMathPass());
-  functions.addPass(arith::createArithExpandOpsPass());
   passes.addPass(createExecToLLVMPass());
   passes.addNestedPass<func::FuncOp>(createSCFToControlFlowPass());
   bool convertsF16 = llvm::is_contained(processor.features, "f16c") ||

@@ -46,7 +46,7 @@ def WinogradPass : TargetPass<"plumb-winograd"> {
   let summary = "Rewrite convolutions to take fewer multiplications";
   let description = [{
     Runs on linalg, before operands are packed. A `f32` convolution with constant
-    weights and no stride becomes a transform of the input's tiles, a batch of
+    weights and a stride of 1 or 2 becomes a transform of the input's tiles, a batch of
     matrix products, and a transform back. The weights are transformed by ordinary
     ops, and so at compile time.
 

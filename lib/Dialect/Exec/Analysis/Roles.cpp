@@ -74,7 +74,7 @@ static bool scalesAndSums(linalg::GenericOp op) {
 /// the result, over and over. The first input must not change within one round.
 static bool isTransform(linalg::GenericOp op, unsigned channels,
                         ExtentAnalysis &extents) {
-  constexpr int64_t kMaxElements = 64;
+  constexpr int64_t kMaxElements = 128;
   unsigned count = op.getNumReductionLoops();
   if (count > 2 || op.getNumDpsInputs() != count + 1)
     return false;

@@ -6,5 +6,6 @@ plumb_add_library(PlumbTransforms
   KeepQuantized.cpp
   Pipelines.cpp
   Rewriting.cpp
+  ScaleWeights.cpp
   Simplify.cpp
   LINK PlumbDialect)

@@ -19,4 +19,5 @@ void plumb::buildOptimizePipeline(OpPassManager &pm) {
   pm.addNestedPass<func::FuncOp>(createChannelsLast());
   // The layout pass sinks transposes, and leaves reshapes where they cancel.
   pm.addNestedPass<func::FuncOp>(createSimplify());
+  pm.addNestedPass<func::FuncOp>(createScaleWeights());
 }

@@ -64,6 +64,15 @@ def FoldScales : Plumb_GraphPass<"plumb-fold-scales"> {
   }];
 }
 
+def ScaleWeights : Plumb_GraphPass<"plumb-scale-weights"> {
+  let summary = "Moves a computed scale from an input to smaller weights";
+  let description = [{
+    Where a channels-last `f32` convolution with a window of one reads an image
+    that was scaled channel by channel, as by squeeze-and-excite, each run scales
+    the weights instead, if they have at most half as many elements.
+  }];
+}
+
 def ChannelsLast : Plumb_GraphPass<"plumb-channels-last"> {
   let summary = "Makes convolutions and pools channels-last";
   let description = [{
