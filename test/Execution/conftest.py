@@ -40,6 +40,7 @@ class Target:
             run_tool("plumb", "compile", model, "--emit=linalg", "-o", linalg)
             passes = [
                 "--plumb-prepare-linalg",
+                f"--plumb-winograd={self.vectors}",
                 f"--plumb-pack-operands={self.vectors}",
                 "--plumb-form-kernels",
                 "--plumb-plan-memory",
@@ -53,9 +54,18 @@ class Target:
 TARGETS = [
     Target("host"),
     Target("x86-64-v2", ("--cpu=x86-64-v2",), runs=platform.machine() == "x86_64"),
-    Target("x86-64-v4", ("--cpu=x86-64-v4",), runs=False, quick=("open",)),
-    Target("armv8-a", ("--cpu=armv8-a",), runs=False, quick=("fixed",)),
-    Target("wide", quick=("fixed",), vectors="vector-bytes=64 vector-registers=32"),
+    Target(
+        "x86-64-v4",
+        ("--cpu=x86-64-v4+avx512vnni+avx512bf16",),
+        runs=False,
+        quick=("open",),
+    ),
+    Target("armv8-a", ("--cpu=armv8-a+dotprod",), runs=False, quick=("fixed",)),
+    Target(
+        "wide",
+        quick=("fixed",),
+        vectors="vector-bytes=64 vector-registers=32 byte-dot=signed bf16-dot",
+    ),
 ]
 
 

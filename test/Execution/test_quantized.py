@@ -93,6 +93,23 @@ def test_integer_products(check):
     check(*map(by_reference, graphs))
 
 
+def test_dot_products_of_each_sign(check):
+    window = {"pads": [1, 1, 1, 1]}
+    graphs = [
+        op.ConvInteger(data("1 3 9? 8?", i8), weight("20 3 3 3", i8), i8(5), **window),
+        op.ConvInteger(data("1 16 5? 8?", i8), weight("5 16 3 3", i8), **window),
+        op.ConvInteger(data("1 18 5? 8?", u8), weight("70 18 3 3", i8), **window),
+        *(
+            op.MatMulInteger(data("2 40 70", left), data("2 70 9?", right))
+            for left in (u8, i8)
+            for right in (u8, i8)
+        ),
+        # Two such products overflow the 16 bits that some instructions add in.
+        op.MatMulInteger(given([[255] * 64] * 3, u8), np.full((64, 16), -128, i8)),
+    ]
+    check(*map(by_reference, graphs))
+
+
 def test_requantised_products(check):
     result = 2.0**-3, u8(100)
     filters = weight("19 8 3 3", i8), scales("19"), np.zeros(19, i8)

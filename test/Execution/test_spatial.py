@@ -21,6 +21,22 @@ def test_convolution(check):
     )
 
 
+def test_convolutions_with_enough_channels_for_winograd(check):
+    check(
+        op.Relu(conv("2? 64 13? 18?", "70 64 3 3", pads=[1, 1, 1, 1])),
+        conv("1 96 37? 34?", "96 96 3 3", pads=[0, 1, 1, 0], strides=[2, 2]),
+        conv("1 48 19? 20?", "48 48 5 5", pads=[2, 2, 2, 2]),
+        conv("1 80 9? 30?", "80 80 1 3"),
+        conv("1 80 201?", "80 80 4", pads=[3, 0]),
+    )
+
+
+def test_computed_scale_before_a_convolution(check):
+    image = data("1 20 9? 11?")
+    scale = op.Sigmoid(op.GlobalAveragePool(image))
+    check(op.Conv(op.Mul(scale, image), weight("7 20 1 1")))
+
+
 def test_grouped_convolution(check):
     check(
         conv("2? 16 6? 7?", "10 8 3 3", group=2, pads=[1, 1, 1, 1]),
