@@ -189,8 +189,10 @@ Interval Extent::getRange() const {
 }
 
 /// Intervals alone cannot see that `n - min(n, 512)` is not negative, so this
-/// also bounds one atom at a time by its operands.
-static bool proveNeverNegative(const Extent &extent, int depth) {
+/// also bounds one atom at a time by its operands. It gives up when it has
+/// rewritten as many terms as its `budget`.
+static bool proveNeverNegative(const Extent &extent, int depth,
+                               int64_t &budget) {
   if (extent.getRange().low >= 0)
     return true;
   if (depth == 0)
@@ -199,6 +201,9 @@ static bool proveNeverNegative(const Extent &extent, int depth) {
     const Atom &atom = *term.factors.front();
     if (term.factors.size() != 1 || atom.kind == Kind::Symbol)
       continue;
+    budget -= std::ssize(extent.getTerms());
+    if (budget < 0)
+      return false;
     int64_t scale = term.coefficient;
     Extent rest = extent - Extent::sum({term});
     if (atom.kind == Kind::FloorDiv) {
@@ -207,12 +212,12 @@ static bool proveNeverNegative(const Extent &extent, int depth) {
       // The result is an integer, so it is enough that it exceeds -1.
       if (divisor > 0 &&
           proveNeverNegative(rest * divisor + bound * scale + (divisor - 1),
-                             depth - 1))
+                             depth - 1, budget))
         return true;
       continue;
     }
     auto holdsFor = [&](const Extent &operand) {
-      return proveNeverNegative(rest + operand * scale, depth - 1);
+      return proveNeverNegative(rest + operand * scale, depth - 1, budget);
     };
     bool oneIsEnough = atom.kind == (scale > 0 ? Kind::Max : Kind::Min);
     if (oneIsEnough ? any_of(atom.operands, holdsFor)
@@ -222,7 +227,10 @@ static bool proveNeverNegative(const Extent &extent, int depth) {
   return false;
 }
 
-bool Extent::isNeverNegative() const { return proveNeverNegative(*this, 3); }
+bool Extent::isNeverNegative() const {
+  int64_t budget = 4096;
+  return proveNeverNegative(*this, /*depth=*/3, budget);
+}
 
 //===----------------------------------------------------------------------===//
 // Division

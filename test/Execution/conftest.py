@@ -74,11 +74,6 @@ def run_tool(name, *arguments):
     assert done.returncode == 0, done.stderr
 
 
-def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="run many more cases")
-    parser.addoption("--graphs", metavar="FIRST:END", help="seeds of random graphs")
-
-
 def pytest_configure(config):
     config.addinivalue_line("markers", "host_only: other targets need --thorough")
 

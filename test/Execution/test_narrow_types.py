@@ -1,16 +1,17 @@
 """Floats of 8 and 4 bits, integers of 4 and 2, and rounding once."""
 
 import subprocess
+from pathlib import Path
 
 import graphs
 import ml_dtypes
 import numpy as np
 import onnx
 import pytest
-from conftest import TOOLS
 from graphs import Leaf, bf16, build_model, f16, f32, f64, given, i32, onnx_type, op
 from judges import Case
 
+PLUMB = Path(__file__).parents[2] / "build/bin/plumb"
 FLOATS = [
     ml_dtypes.float8_e4m3fn,
     ml_dtypes.float8_e4m3fnuz,
@@ -130,7 +131,7 @@ def test_the_command_takes_bare_bytes_for_the_models_type(tmp_path):
     np.save(tmp_path / "y.npy", expected)
 
     def run(*flags):
-        command = [TOOLS / "plumb", "run", "m.onnx", "--inputs=in.npz", *flags]
+        command = [PLUMB, "run", "m.onnx", "--inputs=in.npz", *flags]
         return subprocess.check_output(command, cwd=tmp_path, text=True)
 
     assert "i4[3] = [-2, 0, 3]" in run()
