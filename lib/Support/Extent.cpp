@@ -411,7 +411,8 @@ static bool isClampOf(const Extent &part, const Extent &whole) {
     const Atom &atom = *term.factors.front();
     if (term.factors.size() == 1 && atom.kind == Kind::Min &&
         isCapOf(Extent(term.factors.front()), atom.operands.front()))
-      unclamped += atom.operands.front() * term.coefficient - Extent::sum({term});
+      unclamped +=
+          atom.operands.front() * term.coefficient - Extent::sum({term});
   }
   return unclamped == whole && (whole - part).isNeverNegative();
 }

@@ -76,9 +76,13 @@ def test_embedding(check):
     kind = "EmbedLayerNormalization"
     bert = fused(kind, tokens, segments, words, places, kinds, *affine, mask)
     gpt = fused(kind, tokens, None, words, places, None, *affine, None, positions)
-    codes = [weight(s, u8, seed=n) for n, s in enumerate(["9 8", "5 8", "2 8", "8", "8"])]
+    codes = [
+        weight(s, u8, seed=n) for n, s in enumerate(["9 8", "5 8", "2 8", "8", "8"])
+    ]
     coding = [0.01, 0.02, 0.03, 0.04, 0.05], [u8(zero) for zero in range(126, 131)]
-    quantized = fused(f"Q{kind}", tokens, segments, *codes, mask, *coding[0], *coding[1])
+    quantized = fused(
+        f"Q{kind}", tokens, segments, *codes, mask, *coding[0], *coding[1]
+    )
     check(*each_output(bert, 3), *each_output(gpt, 3), *each_output(quantized, 2))
 
 

@@ -143,6 +143,7 @@ def test_sizes_from_data(compile_graphs):
         faulty("Split", x, fixed([2]), values=[[3], [-1]]),
     )
 
+
 def test_indices_of_scatters_and_regions(compile_graphs):
     x, corners = data("2 1 3 3"), data("1 4", low=0)
     artifact, feeds = compile_graphs(

@@ -60,7 +60,10 @@ def test_every_code_is_decoded(check):
         values = every_value(dtype)
         # The odd length leaves the last byte of a packed constant half empty.
         weights = np.resize(values, 301)
-        cases += [exactly(given(values, dtype), values), exactly(Leaf(weights), weights)]
+        cases += [
+            exactly(given(values, dtype), values),
+            exactly(Leaf(weights), weights),
+        ]
         cases.append(exactly(Leaf(values[1:4]), values[1:4]))
     check(*cases)
 

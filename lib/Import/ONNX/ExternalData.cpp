@@ -42,7 +42,8 @@ std::string ExternalData::resolve(StringRef location) const {
   builder.require(
       holds(fs::canonical(model.parent_path(), error), file) ||
           holds(fs::canonical(model, error).parent_path(), file),
-      Code::BadFile, "external data must lie in the model's folder, but {0} leads to {1}",
+      Code::BadFile,
+      "external data must lie in the model's folder, but {0} leads to {1}",
       quote(location), quote(file.native()));
   return file;
 }
@@ -63,9 +64,9 @@ MappedBytes ExternalData::map(const onnx::TensorProto &proto, uint64_t size) {
       location = value;
     else if (key == "offset" || key == "length")
       builder.require(
-          !value.getAsInteger(10, key == "offset" ? offset : length), Code::BadFile,
-          "the {0} of external data must be a size, but is {1}", key,
-          quote(value));
+          !value.getAsInteger(10, key == "offset" ? offset : length),
+          Code::BadFile, "the {0} of external data must be a size, but is {1}",
+          key, quote(value));
   }
   std::shared_ptr<llvm::MemoryBuffer> file = mapFile(location);
   uint64_t total = file->getBufferSize();
