@@ -15,6 +15,10 @@ EXCLUSIONS = {
         "Plumb aligns with the result's last element, as onnxruntime and PyTorch do. "
         "The expected values use the scaled length before it is rounded down."
     ),
+    r"dft_inverse(_opset19)?": (
+        "Where the exact result is 0, the expected values have a rounding error of "
+        "twice the tolerance."
+    ),
     r"loop16_seq_none": (
         "ONNX's comparison cannot take a sequence that holds a scalar, whatever the "
         "backend gives."

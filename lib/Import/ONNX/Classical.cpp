@@ -57,33 +57,33 @@ static Tensor importTfIdfVectorizer(Node &node) {
   bounds.push_back(pool.extent(0));
   builder.require(!indices.empty() && *llvm::min_element(indices) >= 0, {},
                   "'ngram_indexes' must have entries, and no negative one");
-  Extent width = Extent(*llvm::max_element(indices)) + 1, first = 0;
-
-  Tensor counts = broadcastTo(builder.extent(0), {width, rows.extent(0)});
-  for (int64_t length : llvm::seq<int64_t>(1, std::ssize(bounds))) {
-    Extent total = bounds[length] - bounds[length - 1];
-    Extent count = floorDiv(total, length);
-    Tensor grams =
-        reshape(narrow(pool, 0, bounds[length - 1], total), {count, length});
-    if (count != 0 && length >= node.getInt("min_gram_length") &&
-        length <= node.getInt("max_gram_length"))
-      counts = scatter(
-          counts, narrow(node.get("ngram_indexes"), 0, first, count),
-          transpose(countGrams(rows, grams, node.getInt("max_skip_count")),
-                    {1, 0}),
-          ReduceKind::Sum);
-    first += count;
-  }
-
-  Tensor y = toF32(transpose(counts, {1, 0}));
+  Extent width = Extent(*llvm::max_element(indices)) + 1, next = 0;
   auto [isCapped, isWeighted] =
       node.choose<std::pair<bool, bool>>("mode", {{"TF", {false, false}},
                                                   {"IDF", {true, true}},
                                                   {"TFIDF", {false, true}}});
-  if (isCapped)
-    y = minimum(y, 1);
-  if (isWeighted && node.has("weights"))
-    y = y * alongAxis(node.get("weights"), y, 1);
+
+  Tensor y = broadcastTo(toF32(builder.extent(0)), {width, rows.extent(0)});
+  for (int64_t length : llvm::seq<int64_t>(1, std::ssize(bounds))) {
+    Extent total = bounds[length] - bounds[length - 1];
+    Extent count = floorDiv(total, length);
+    Extent first = std::exchange(next, next + count);
+    if (count == 0 || length < node.getInt("min_gram_length") ||
+        length > node.getInt("max_gram_length"))
+      continue;
+    Tensor grams =
+        reshape(narrow(pool, 0, bounds[length - 1], total), {count, length});
+    Tensor found =
+        toF32(countGrams(rows, grams, node.getInt("max_skip_count")));
+    if (isCapped)
+      found = minimum(found, 1);
+    // The weights are in the pool's order, not in that of the result.
+    if (isWeighted && node.has("weights"))
+      found = found * narrow(node.get("weights"), 0, first, count);
+    y = scatter(y, narrow(node.get("ngram_indexes"), 0, first, count),
+                transpose(found, {1, 0}), ReduceKind::Sum);
+  }
+  y = transpose(y, {1, 0});
   return node.input().rank() == 1 ? squeeze(y, 0) : y;
 }
 
