@@ -67,6 +67,7 @@ def write_onnx(nodes: list[Node], folder: Path) -> Path:
     lines = [
         '<ir_version: 10, opset_import: ["" : 21]>',
         f"main (float[batch, 4, 4, 4] y0) => ({nodes[-1].name}) <",
+        "float[3] triple = {1, 2, 3},",
         "float half = {0.5}, int64[1] one = {1}, int64[1] three = {3},",
         f"int64[1] five = {{5}}, float[4, 4, 1, 1] w = {{{str(WEIGHTS)[1:-1]}}}> {{",
     ]
@@ -96,6 +97,7 @@ def write_tensorflow(nodes: list[Node], folder: Path) -> Path:
     shape = f"shape {{ {dims([-1, 4, 4, 4])} }}"
     lines = [
         node("y0", "Placeholder", [], dtype="type: DT_FLOAT", shape=shape),
+        constant("triple", [3], "float_val: [1, 2, 3]"),
         constant("half", [], "float_val: 0.5"),
         constant("three", [], "int_val: 3"),
         constant("perm", [4], "int_val: [0, 2, 3, 1]"),
@@ -111,19 +113,27 @@ def write_tensorflow(nodes: list[Node], folder: Path) -> Path:
     return path
 
 
-def write_chain(source: str, kind: str, size: int, folder: Path) -> list[str]:
+def write_chain(
+    source: str, kind: str, size: int, folder: Path, *, broken: bool
+) -> list[str]:
     """The arguments that give `plumb` this chain."""
     nodes = list(unroll(LINKS[source][kind], size))
+    if broken:
+        nodes.append(Node("clash", "Add", [nodes[-1].name, "triple"], []))
     write = write_onnx if source == "onnx" else write_tensorflow
     return [str(write(nodes, folder)), f"--outputs={nodes[-1].name}"]
 
 
-def measure(arguments: list[str]) -> tuple[float, float]:
+def measure(arguments: list[str], *, broken: bool) -> tuple[float, float]:
     """CPU seconds, and peak memory in MiB."""
-    with subprocess.Popen([PLUMB, *arguments], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [PLUMB, *arguments],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL if broken else None,
+    ) as process:
         _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"plumb {' '.join(arguments)} failed")
+    if (code := os.waitstatus_to_exitcode(status)) != int(broken):
+        sys.exit(f"plumb {' '.join(arguments)} ended with status {code}")
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
@@ -134,6 +144,9 @@ def main() -> int:
     kinds = list(LINKS["onnx"])
     parser.add_argument("--chains", nargs="+", choices=kinds, default=kinds)
     parser.add_argument("--command", choices=["check", "compile"], default="check")
+    parser.add_argument(
+        "--broken", action="store_true", help="end each chain with a shape error"
+    )
     options = parser.parse_args()
     command = [options.command] + ["-o", os.devnull] * (options.command == "compile")
 
@@ -144,8 +157,10 @@ def main() -> int:
         costs = {}
         for size in sorted(options.sizes):
             with tempfile.TemporaryDirectory() as folder:
-                chain = write_chain(source, kind, size, Path(folder))
-                costs[size] = measure(command + chain)
+                chain = write_chain(
+                    source, kind, size, Path(folder), broken=options.broken
+                )
+                costs[size] = measure(command + chain, broken=options.broken)
         cells = (f"{time:.2f} s, {memory:.0f} MiB |" for time, memory in costs.values())
         print(f"| {source} | {kind} |", *cells, flush=True)
         for small, large in itertools.pairwise(costs):

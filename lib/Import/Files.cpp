@@ -6,7 +6,10 @@
 
 #include "llvm/Support/FileSystem.h"
 
+#include <filesystem>
+
 using namespace mlir;
+namespace fs = std::filesystem;
 
 namespace plumb {
 
@@ -15,7 +18,8 @@ std::unique_ptr<llvm::MemoryBuffer> mapFile(TensorBuilder &builder,
   // A device might never end.
   builder.require(llvm::sys::fs::get_file_type(path) !=
                       llvm::sys::fs::file_type::character_file,
-                  Code::BadFile, "cannot read {0} {1}: it is a device", what, quote(path));
+                  Code::BadFile, "cannot read {0} {1}: it is a device", what,
+                  quote(path));
   auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
                                           /*RequiresNullTerminator=*/false);
   if (!file)
@@ -37,9 +41,40 @@ std::unique_ptr<llvm::MemoryBuffer> mapWeights(TensorBuilder &builder,
   return file;
 }
 
+/// Both paths are canonical. An empty `folder` holds nothing.
+static bool holds(const fs::path &folder, const fs::path &file) {
+  return !folder.empty() &&
+         std::ranges::mismatch(folder, file).in1 == folder.end();
+}
+
+std::unique_ptr<llvm::MemoryBuffer> mapWeightsBeside(TensorBuilder &builder,
+                                                     StringRef model,
+                                                     StringRef location,
+                                                     StringRef what) {
+  fs::path relative = fs::path(location.str()).lexically_normal();
+  builder.require(!relative.empty() && !location.contains('\0') &&
+                      relative.is_relative() && *relative.begin() != "..",
+                  Code::BadFile,
+                  "{0} must lie in the model's folder, but is {1}", what,
+                  quote(location));
+  std::error_code error;
+  fs::path named = fs::path(model.str()).parent_path() / relative;
+  fs::path file = fs::canonical(named, error);
+  fs::path owner = fs::absolute(model.str(), error);
+  // A model that is a link has a second folder, as in Hugging Face's cache.
+  builder.require(!fs::exists(named, error) ||
+                      holds(fs::canonical(owner.parent_path(), error), file) ||
+                      holds(fs::canonical(owner, error).parent_path(), file),
+                  Code::BadFile,
+                  "{0} must lie in the model's folder, but {1} leads to {2}",
+                  what, quote(location), quote(file.native()));
+  return mapWeights(builder, named.native(), what);
+}
+
 void failAsCutShort(TensorBuilder &builder, StringRef path, uint64_t size,
                     const Twine &tensor) {
-  builder.fail(Code::BadFile, "{0} is {1}: its {2} bytes end before {3} does; {4}",
+  builder.fail(Code::BadFile,
+               "{0} is {1}: its {2} bytes end before {3} does; {4}",
                quote(path), size == 0 ? "empty" : "cut short", size,
                tensor.str(), kCopyAgain);
 }
@@ -55,10 +90,12 @@ static std::string getName(FileView file) {
 }
 
 /// `code` goes with the `complaint`.
-[[noreturn]] static void failAs(Code code, TensorBuilder &builder, FileView file, FileKind expected,
-                   const Twine &complaint) {
+[[noreturn]] static void failAs(Code code, TensorBuilder &builder,
+                                FileView file, FileKind expected,
+                                const Twine &complaint) {
   std::optional<std::string> other = explainFile(file.bytes, expected);
-  builder.fail(other ? Code::BadFile : code, "{0} {1}", getName(file), other.value_or(complaint.str()));
+  builder.fail(other ? Code::BadFile : code, "{0} {1}", getName(file),
+               other.value_or(complaint.str()));
 }
 
 void failAsBadFile(TensorBuilder &builder, FileView file, FileKind expected,
@@ -75,8 +112,8 @@ void failAsBadMessage(TensorBuilder &builder, FileView file, FileKind expected,
                       StringRef what) {
   if (!llvm::isUInt<31>(file.bytes.size()))
     failAs(Code::Limit, builder, file, expected,
-                  "is over protobuf's limit of 2 GiB; keep the weights in "
-                  "files of their own");
+           "is over protobuf's limit of 2 GiB; keep the weights in "
+           "files of their own");
   if (identifyFile(file.bytes) == expected)
     failAsBadFile(builder, file, expected,
                   "is damaged, or nests past the limit of " +

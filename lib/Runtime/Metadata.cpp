@@ -4,6 +4,7 @@
 #include "plumb/Runtime/Error.h"
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 using namespace plumb::runtime;
 using nlohmann::json;
@@ -40,6 +41,16 @@ static std::vector<T> decodeAll(const json &array, T (*decode)(const json &)) {
   return items;
 }
 
+/// The library would cast any number, whatever its range.
+template <typename Integer>
+static Integer decodeCount(const json &value) {
+  if (!value.is_number_unsigned() ||
+      !std::in_range<Integer>(value.get<uint64_t>()))
+    throw Error::input("invalid metadata: expected a whole number from 0 to ",
+                       +std::numeric_limits<Integer>::max());
+  return value.get<Integer>();
+}
+
 static json encodeText(const std::string &text) {
   json value = text;
   try {
@@ -54,7 +65,7 @@ static json encodeText(const std::string &text) {
 static std::string decodeText(const json &value) {
   if (value.is_string())
     return value;
-  auto bytes = value.get<std::vector<uint8_t>>();
+  auto bytes = decodeAll(value, decodeCount<uint8_t>);
   return {bytes.begin(), bytes.end()};
 }
 
@@ -65,12 +76,9 @@ static json encodeDim(const Dim &dim) {
 }
 
 static Dim decodeDim(const json &value) {
-  if (!value.is_number_integer())
-    return decodeText(value);
-  auto extent = value.get<int64_t>();
-  if (extent < 0)
-    throw Error::input("invalid metadata: an extent is ", extent);
-  return extent;
+  if (value.is_number())
+    return decodeCount<int64_t>(value);
+  return decodeText(value);
 }
 
 static json encodeSpec(const TensorSpec &spec) {
@@ -90,7 +98,7 @@ static TensorSpec decodeSpec(const json &value) {
                        typeName, "'; use a newer Plumb");
   return {decodeText(value.at("name")), *type,
           decodeAll(value.at("dims"), decodeDim),
-          decodeText(value.value("container", json("")))};
+          value.contains("container") ? decodeText(value["container"]) : ""};
 }
 
 static json encodeLaunch(const Launch &launch) {
@@ -103,7 +111,7 @@ static json encodeLaunch(const Launch &launch) {
 static Launch decodeLaunch(const json &value) {
   return {decodeText(value.at("kernel")), decodeText(value.at("family")),
           decodeAll(value.at("nodes"), decodeText),
-          value.at("flops").get<int64_t>()};
+          decodeCount<int64_t>(value.at("flops"))};
 }
 
 std::string plumb::runtime::toJSON(const Metadata &metadata) {
@@ -120,7 +128,7 @@ std::string plumb::runtime::toJSON(const Metadata &metadata) {
 Metadata plumb::runtime::parseMetadata(std::string_view text) {
   try {
     json value = json::parse(text);
-    return {value.at("host_version").get<int>(),
+    return {decodeCount<int>(value.at("host_version")),
             decodeText(value.at("target")),
             decodeText(value.at("architecture")),
             decodeAll(value.at("features"), decodeText),

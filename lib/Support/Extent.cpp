@@ -125,9 +125,31 @@ Extent operator+(const Extent &lhs, const Extent &rhs) {
   return Extent::sum(std::move(terms), offset);
 }
 
+static Extent makeAtom(Kind kind, std::vector<Extent> operands,
+                       Interval range) {
+  if (range.low == range.high)
+    return range.low;
+  return Extent(
+      std::make_shared<Atom>(Atom{kind, {}, std::move(operands), range}));
+}
+
+static size_t countTerms(const Extent &extent) {
+  return extent.getTerms().size() + (extent.getOffset() != 0);
+}
+
+/// `sum floordiv 1`, which a product does not multiply out.
+static Extent enclose(const Extent &sum) {
+  return makeAtom(Kind::FloorDiv, {sum, 1}, sum.getRange());
+}
+
 Extent operator*(const Extent &lhs, const Extent &rhs) {
   if (lhs.isConstant() && rhs.isConstant())
     return saturatingMul(lhs.offset, rhs.offset);
+  // The element count of 16 axes, each a sum of three, has 43 million terms.
+  constexpr size_t kMaxTerms = 1024;
+  size_t left = countTerms(lhs), right = countTerms(rhs);
+  if (left > 1 && right > 1 && left * right > kMaxTerms)
+    return enclose(lhs) * enclose(rhs);
   std::vector<Term> terms;
   std::vector<Term> rhsTerms = getAllTerms(rhs);
   for (const Term &a : getAllTerms(lhs))
@@ -235,14 +257,6 @@ bool Extent::isNeverNegative() const {
 //===----------------------------------------------------------------------===//
 // Division
 //===----------------------------------------------------------------------===//
-
-static Extent makeAtom(Kind kind, std::vector<Extent> operands,
-                       Interval range) {
-  if (range.low == range.high)
-    return range.low;
-  return Extent(
-      std::make_shared<Atom>(Atom{kind, {}, std::move(operands), range}));
-}
 
 static Extent floorDivByPositive(const Extent &lhs, int64_t divisor) {
   std::vector<Term> whole, rest;

@@ -5,16 +5,13 @@ import io
 import json
 import pickle
 import struct
-import subprocess
 import tarfile
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 
-PLUMB = Path(__file__).parents[2] / "build/bin/plumb"
 HEADER = '<ir_version: 10, opset_import: ["" : 21]>'
 TEXT = HEADER + "main (float[2] x) => (y) <float[2] w = {1, 2}> { y = Add(x, w) }"
 ONNX = onnx.parser.parse_model(TEXT).SerializeToString()
@@ -70,23 +67,6 @@ OTHERS = {
     "text that begins 'Entry not found'": b"Entry not found\n",
     "text in UTF-16; save": TEXT.encode("utf-16"),
 }
-
-
-@pytest.fixture
-def plumb(tmp_path):
-    """Writes `files`, runs plumb among them, and gives what it says."""
-
-    def run(command, files, status=1):
-        for name, contents in files.items():
-            text = isinstance(contents, str)
-            (tmp_path / name).write_bytes(contents.encode() if text else contents)
-        done = subprocess.run(
-            [PLUMB, *command.split()], cwd=tmp_path, capture_output=True, text=True
-        )
-        assert done.returncode == status, done.stderr
-        return done.stderr if status else done.stdout
-
-    return run
 
 
 @pytest.mark.parametrize("name", ["m.onnx", "m.pb"])

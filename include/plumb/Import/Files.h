@@ -24,6 +24,14 @@ mapFile(TensorBuilder &builder, llvm::StringRef path, llvm::StringRef what);
 std::unique_ptr<llvm::MemoryBuffer>
 mapWeights(TensorBuilder &builder, llvm::StringRef path, llvm::StringRef what);
 
+/// The same for weights that the file `model` names by `location`. A model must
+/// not read files that are not its own, so they must lie in its folder, as must
+/// what a link leads to.
+std::unique_ptr<llvm::MemoryBuffer> mapWeightsBeside(TensorBuilder &builder,
+                                                     llvm::StringRef model,
+                                                     llvm::StringRef location,
+                                                     llvm::StringRef what);
+
 /// Reports that the file of weights `path` has only `size` bytes, and so ends
 /// before `tensor` does.
 [[noreturn]] void failAsCutShort(TensorBuilder &builder, llvm::StringRef path,

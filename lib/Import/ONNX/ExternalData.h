@@ -27,7 +27,6 @@ public:
   MappedBytes map(const onnx::TensorProto &proto, uint64_t size);
 
 private:
-  std::string resolve(llvm::StringRef location) const;
   std::shared_ptr<llvm::MemoryBuffer> mapFile(llvm::StringRef location);
 
   TensorBuilder &builder;

@@ -5,6 +5,8 @@
 #include "FlowNode.h"
 #include "Schemas.h"
 
+#include "plumb/Import/Inlining.h"
+
 #include "onnx/shape_inference/attribute_binder.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
@@ -16,10 +18,6 @@ using onnx::NodeProto;
 namespace plumb::onnx_import {
 
 constexpr int64_t kFirstOpset = 6, kLastOpset = 27;
-/// How deeply calls and branches may nest.
-constexpr int kMaxDepth = 64;
-/// Functions that call each other can double a model's size at every level.
-constexpr int64_t kMaxExpandedNodes = 1 << 18;
 
 ModelState::ModelState(const onnx::ModelProto &proto, ModelBuilder &builder,
                        std::optional<std::string> path)
@@ -31,6 +29,15 @@ ModelState::ModelState(const onnx::ModelProto &proto, ModelBuilder &builder,
   for (const onnx::FunctionProto &function : proto.functions())
     functions[{function.domain(), function.name(), function.overload()}] =
         &function;
+  requireInlinable(builder, proto.graph().node(), [&](const NodeProto &node) {
+    SmallVector<const NodeList *> bodies;
+    if (const onnx::FunctionProto *function = findFunction(node))
+      bodies.push_back(&function->node());
+    for (const onnx::AttributeProto &attribute : node.attribute())
+      if (attribute.has_g())
+        bodies.push_back(&attribute.g().node());
+    return bodies;
+  });
 }
 
 const onnx::FunctionProto *
@@ -310,9 +317,9 @@ Scope::keepNeeded(const NodeProto &node, std::vector<std::string> names) const {
 void Scope::planInner(Scope &inner, NodeList &nodes,
                       ArrayRef<std::string> names) const {
   inner.depth = depth + 1;
-  model.builder.require(inner.depth <= kMaxDepth, {},
+  model.builder.require(inner.depth <= kMaxCallDepth, {},
                         "calls and branches may nest {0} deep, but go deeper",
-                        kMaxDepth);
+                        kMaxCallDepth);
   inner.plan(nodes, names, {llvm::from_range, inner.values.keys()});
 }
 
@@ -357,9 +364,7 @@ static void bindAttributes(const NodeProto &call,
 Data Scope::importCall(const NodeProto &call, onnx::FunctionProto function,
                        const Data &inputs, bool isBuiltIn, Rest rest) {
   model.expandedNodes += function.node_size();
-  model.builder.require(model.expandedNodes <= kMaxExpandedNodes, {},
-                        "functions may expand to {0} nodes, but give more",
-                        kMaxExpandedNodes);
+  requireNodeCount(model.builder, model.expandedNodes);
   model.builder.require(std::ssize(inputs) <= function.input_size(), {},
                         "there are {0} inputs, but the function takes {1}",
                         inputs.size(), function.input_size());

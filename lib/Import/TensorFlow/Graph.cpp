@@ -2,14 +2,14 @@
 
 #include "Graph.h"
 
+#include "plumb/Import/Inlining.h"
 #include "plumb/Support/Source.h"
 
 using namespace mlir;
 
 namespace plumb::tf_import {
 
-/// Calls can multiply a small file's nodes, and a recursive one never ends.
-constexpr size_t kMaxNodes = 2'000'000, kMaxCallDepth = 64;
+using NodeList = google::protobuf::RepeatedPtrField<proto::NodeDef>;
 
 const proto::AttrValue *GraphNode::findAttribute(StringRef key) const {
   auto found = def->attr().find(key.str());
@@ -62,7 +62,7 @@ public:
   /// The nodes of one GraphDef or of one call, by their own names.
   struct Body {
     std::string prefix;
-    size_t depth = 0;
+    int depth = 0;
     llvm::StringMap<GraphNode *> names;
   };
 
@@ -74,12 +74,8 @@ public:
     return node;
   }
 
-  void
-  addNodes(Body &body,
-           const google::protobuf::RepeatedPtrField<proto::NodeDef> &defs) {
-    builder.require(graph.nodes.size() + defs.size() <= kMaxNodes, Code::Limit,
-                    "with its calls inlined, the graph has over {0} nodes",
-                    kMaxNodes);
+  void addNodes(Body &body, const NodeList &defs) {
+    requireNodeCount(builder, std::ssize(graph.nodes) + defs.size());
     SmallVector<GraphNode *> added;
     for (const proto::NodeDef &def : defs) {
       added.push_back(&declare(body, def.name(), def.op()));
@@ -134,7 +130,7 @@ private:
 
   /// A call that cannot be inlined stays, and fails only if it is needed.
   void inlineCall(GraphNode &call, const proto::FunctionDef &callee,
-                  size_t depth) {
+                  int depth) {
     const auto &parameters = callee.signature().input_arg();
     if (depth > kMaxCallDepth || std::ssize(call.inputs) != parameters.size() ||
         !active.insert(&callee).second)
@@ -167,8 +163,29 @@ static Port enterCall(Port port) {
                                                 : port;
 }
 
+/// Of the functions that `node` calls, branches to or repeats.
+static SmallVector<const NodeList *> getBodies(const proto::NodeDef &node,
+                                               const FunctionLibrary &library) {
+  SmallVector<const NodeList *> bodies;
+  auto add = [&](StringRef name) {
+    if (const proto::FunctionDef *function = library.lookup(name))
+      bodies.push_back(&function->node_def());
+  };
+  add(node.op());
+  for (const auto &[key, value] : node.attr()) {
+    if (value.has_func())
+      add(value.func().name());
+    for (const auto &branch : value.list().func())
+      add(branch.name());
+  }
+  return bodies;
+}
+
 Graph::Graph(TensorBuilder &builder, const FunctionLibrary &library,
              const proto::GraphDef &graph) {
+  requireInlinable(builder, graph.node(), [&](const proto::NodeDef &node) {
+    return getBodies(node, library);
+  });
   Linker::Body body;
   Linker(*this, builder, library).addNodes(body, graph.node());
   redirect(enterCall);

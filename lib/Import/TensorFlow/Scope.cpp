@@ -5,6 +5,8 @@
 #include "ControlFlow.h"
 #include "Inference.h"
 
+#include "plumb/Import/Inlining.h"
+
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -284,10 +286,10 @@ Datum Scope::evaluate(Port wanted) {
 
 Data Scope::call(const GraphNode &caller, StringRef function,
                  ArrayRef<Datum> arguments, ArrayRef<size_t> results) {
-  constexpr unsigned kMaxDepth = 64;
   llvm::SaveAndRestore depth(model.depth, model.depth + 1);
-  model.builder.require(model.depth <= kMaxDepth, {},
-                        "functions are nested more than {0} deep", kMaxDepth);
+  model.builder.require(int(model.depth) <= kMaxCallDepth, {},
+                        "functions are nested more than {0} deep",
+                        kMaxCallDepth);
   const Graph &body = model.getFunction(function);
   model.builder.require(arguments.size() == body.arguments.size(), {},
                         "the function {0} takes {1} arguments, but gets {2}",

@@ -6,6 +6,7 @@
 
 #include "google/protobuf/util/json_util.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/Path.h"
 
@@ -18,18 +19,17 @@ namespace plumb::tf_import {
 
 using Weight = proto::WebModel::Weight;
 
-static std::string readShards(TensorBuilder &builder, StringRef folder,
-                              const proto::WebModel::Group &group) {
+/// `seen` keeps a small manifest from filling memory with copies of one shard.
+static std::string readShards(TensorBuilder &builder, StringRef path,
+                              const proto::WebModel::Group &group,
+                              llvm::StringSet<> &seen) {
   std::string bytes;
   for (const std::string &name : group.paths()) {
-    SmallString<128> relative(name), path = folder;
-    llvm::sys::path::remove_dots(relative, /*remove_dot_dot=*/true);
-    builder.require(
-        !relative.empty() && llvm::sys::path::is_relative(relative) &&
-            *llvm::sys::path::begin(relative) != "..",
-        Code::BadFile, "the shard {0} must lie inside the model's folder", quote(name));
-    llvm::sys::path::append(path, relative);
-    bytes += mapWeights(builder, path, "the shard")->getBuffer();
+    SmallString<128> plain(name);
+    llvm::sys::path::remove_dots(plain, /*remove_dot_dot=*/true);
+    builder.require(seen.insert(plain).second, Code::BadFile,
+                    "weightsManifest lists the shard {0} twice", quote(name));
+    bytes += mapWeightsBeside(builder, path, name, "the shard")->getBuffer();
   }
   return bytes;
 }
@@ -120,7 +120,7 @@ static void fill(TensorBuilder &builder, proto::TensorData &tensor,
   tensor.set_tensor_content(std::move(content));
 }
 
-static void fillConstants(TensorBuilder &builder, StringRef folder,
+static void fillConstants(TensorBuilder &builder, StringRef path,
                           proto::WebModel &model) {
   llvm::StringMap<proto::TensorData *> constants;
   auto collect = [&](auto &nodes) {
@@ -134,8 +134,9 @@ static void fillConstants(TensorBuilder &builder, StringRef folder,
   for (auto &function : *graph.mutable_library()->mutable_function())
     collect(*function.mutable_node_def());
 
+  llvm::StringSet<> seen;
   for (const proto::WebModel::Group &group : model.weights_manifest()) {
-    std::string shards = readShards(builder, folder, group);
+    std::string shards = readShards(builder, path, group, seen);
     StringRef rest = shards;
     for (const Weight &weight : group.weights()) {
       StringRef bytes = takeWeight(builder, weight, rest);
@@ -150,8 +151,9 @@ static void fillConstants(TensorBuilder &builder, StringRef folder,
     bare.set_dtype(tensor->dtype());
     if (tensor->has_tensor_shape())
       *bare.mutable_tensor_shape() = tensor->tensor_shape();
-    builder.require(bare.ByteSizeLong() != tensor->ByteSizeLong(), Code::BadFile,
-                    "weightsManifest lacks the weight {0}", quote(name));
+    builder.require(bare.ByteSizeLong() != tensor->ByteSizeLong(),
+                    Code::BadFile, "weightsManifest lacks the weight {0}",
+                    quote(name));
   }
 }
 
@@ -172,7 +174,7 @@ ModelFiles readWebModel(TensorBuilder &builder, StringRef path) {
                   "{0} is no TF.js graph model; convert a layers model with "
                   "--output_format=tfjs_graph_model",
                   quote(path));
-  fillConstants(builder, llvm::sys::path::parent_path(path), model);
+  fillConstants(builder, path, model);
 
   ModelFiles files;
   files.meta->mutable_graph_def()->Swap(model.mutable_model_topology());

@@ -199,12 +199,20 @@ def test_web_model(tmp_path):
     [
         (["a.bin"], "the weight 'b' takes 4 bytes, but its shards have only 1 left"),
         (["a.bin", "c.bin"], "c.bin' is missing"),
-        (["x/../../a.bin"], "must lie inside the model's folder"),
+        (["x/../../a.bin"], "must lie in the model's folder"),
+        (["a.bin", "./a.bin"], "lists the shard './a.bin' twice"),
     ],
 )
 def test_web_model_errors(shards, message, tmp_path):
     write_web_model(tmp_path, shards)
     assert message in plumb("check", tmp_path, status=1)
+
+
+def test_a_shard_cannot_lead_out_of_the_folder(tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    write_web_model(folder)
+    (folder / "a.bin").symlink_to((folder / "a.bin").rename(tmp_path / "a.bin"))
+    assert "'a.bin' leads to" in plumb("check", folder, status=1)
 
 
 def test_long_chain_listed_backwards(tmp_path):

@@ -139,3 +139,14 @@ TEST(MetadataTest, RefusesOtherJSON) {
   for (const char *text : {"", "[]", "{}", R"({"host_version": "1"})"})
     EXPECT_TRUE(refuses("invalid metadata", [&] { parseMetadata(text); }));
 }
+
+TEST(MetadataTest, RefusesOddValues) {
+  std::string whole = toJSON({.signature = {{{"x", ElementType::F32, {7}}}}});
+  std::string deep = std::string(1 << 20, '[') + std::string(1 << 20, ']');
+  for (const std::string &dims : {"[1e300]"s, "[-1]"s, "[[256]]"s, "[[1e300]]"s,
+                                  R"([], "container": )" + deep}) {
+    std::string text = whole;
+    text.replace(text.find("[7]"), 3, dims);
+    EXPECT_TRUE(refuses("invalid metadata", [&] { parseMetadata(text); }));
+  }
+}

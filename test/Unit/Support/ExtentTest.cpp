@@ -158,6 +158,16 @@ TEST(Extent, AClampedSliceBroadcastsToItsWholeLength) {
   EXPECT_NE(broadcast(rows, past), past);
 }
 
+TEST(Extent, ALongProductIsNotMultipliedOut) {
+  Extent count = 1;
+  for (char name = 'a'; name < 'a' + 16; ++name)
+    count *= Extent::symbol({&name, 1}) + Extent::symbol("z") + 1;
+  EXPECT_LE(count.getTerms().size(), 1024);
+  EXPECT_EQ(count.substitute([](llvm::StringRef) { return Extent(2); }),
+            152587890625);
+  EXPECT_EQ(count - count, 0);
+}
+
 TEST(Extent, ConstantsSaturate) {
   Extent huge = int64_t(1) << 62;
   EXPECT_EQ(huge * 4, Interval::kInfinity);

@@ -15,8 +15,8 @@ static ParseResult parseList(AsmParser &parser, AsmParser::Delimiter delimiter,
       delimiter, [&] { return parseExtent(parser, extents.emplace_back()); });
 }
 
-static ParseResult requireFit(AsmParser &parser, bool fits) {
-  if (fits)
+static ParseResult requireFit(AsmParser &parser, const Extent &extent) {
+  if (isWithin(extent, kMaxExtentSize))
     return success();
   return parser.emitError(parser.getCurrentLocation())
          << "the extent is past the limit of " << kMaxExtentSize
@@ -78,13 +78,10 @@ static ParseResult parseProduct(AsmParser &parser, Extent &result) {
     if (!divide && failed(parser.parseOptionalStar()))
       return success();
     Extent rhs;
-    if (parseFactor(parser, rhs) ||
-        requireFit(parser,
-                   std::ssize(result.getTerms()) * std::ssize(rhs.getTerms()) <=
-                       kMaxExtentSize))
+    if (parseFactor(parser, rhs))
       return failure();
     result = divide ? floorDiv(result, rhs) : result * rhs;
-    if (requireFit(parser, isWithin(result, kMaxExtentSize)))
+    if (requireFit(parser, result))
       return failure();
   }
 }
@@ -100,7 +97,7 @@ ParseResult plumb::parseExtent(AsmParser &parser, Extent &result) {
     if (parseProduct(parser, rhs))
       return failure();
     result += subtract ? -rhs : rhs;
-    if (requireFit(parser, isWithin(result, kMaxExtentSize)))
+    if (requireFit(parser, result))
       return failure();
   }
 }
