@@ -20,6 +20,7 @@ target_compile_definitions(_native PRIVATE PLUMB_VERSION="${PROJECT_VERSION}")
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 
-foreach(file __init__.py _containers.py _native.pyi onnx_backend.py py.typed)
+foreach(file __init__.py _containers.py _findings.py _native.pyi onnx_backend.py
+  py.typed)
   configure_file(plumb/${file} ${package}/${file} COPYONLY)
 endforeach()

@@ -1,7 +1,7 @@
 // `plumb._native`: the compiler and the runtime, for plumb/__init__.py.
 
 #include "Arrays.h"
-#include "plumb/Driver/Compiler.h"
+#include "plumb/Driver/JSON.h"
 #include "plumb/Runtime/ThreadPool.h"
 
 #include <nanobind/stl/filesystem.h>
@@ -43,6 +43,14 @@ static std::string encode(nb::handle name) {
   return {bytes.c_str(), bytes.size()};
 }
 
+/// An instance of the class `type` of plumb/_findings.py.
+static nb::object makeException(const char *type, std::string_view message,
+                                llvm::ArrayRef<Finding> findings) {
+  nb::module_ module = nb::module_::import_("plumb._findings");
+  return module.attr(type)(decode(message, "backslashreplace"),
+                           module.attr("parse")(toJSON(findings)));
+}
+
 static void translateError(const std::exception_ptr &thrown, void *) {
   try {
     std::rethrow_exception(thrown);
@@ -50,8 +58,11 @@ static void translateError(const std::exception_ptr &thrown, void *) {
     const char *type = error.kind() == ErrorKind::Input   ? "ModelError"
                        : error.kind() == ErrorKind::Usage ? "UsageError"
                                                           : "InternalError";
-    PyErr_SetObject(nb::module_::import_("plumb").attr(type).ptr(),
-                    decode(error.what(), "backslashreplace").ptr());
+    const auto *explained = dynamic_cast<const CompileError *>(&error);
+    nb::object exception = makeException(type, error.what(),
+                                         explained ? explained->findings
+                                                   : llvm::ArrayRef<Finding>());
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
   }
 }
 
@@ -178,8 +189,9 @@ static void initOptions(CompileOptions *memory, const std::string &target,
   options.warn = [](const Finding &warning) {
     nb::gil_scoped_acquire locked;
     // Level 2 is whoever called into plumb/__init__.py.
-    if (PyErr_WarnEx(PyExc_UserWarning, warning.str().c_str(), 2))
-      throw nb::python_error();
+    nb::module_::import_("warnings")
+        .attr("warn")(makeException("ModelWarning", warning.str(), warning),
+                      nb::arg("stacklevel") = 2);
   };
   new (memory) CompileOptions(std::move(options));
 }
@@ -193,8 +205,12 @@ static nb::tuple checkModel(const CompileOptions &options, const Path &path) {
   nb::list requirements;
   for (const std::string &requirement : report.requirements)
     requirements.append(decode(requirement));
+  nb::object flops = nb::none();
+  if (report.flops.count)
+    flops = nb::int_(nb::float_(*report.flops.count));
   return nb::make_tuple(describe(report.signature.inputs),
-                        describe(report.signature.results), requirements);
+                        describe(report.signature.results), requirements,
+                        report.parameters, flops);
 }
 
 static Model compileModel(const CompileOptions &options, const Path &path,

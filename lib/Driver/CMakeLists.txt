@@ -23,6 +23,8 @@ plumb_add_library(PlumbCompiler
   Compilation.cpp
   CompileOptions.cpp
   Compiler.cpp
+  Inspect.cpp
+  JSON.cpp
   LINK
   PlumbDriver
   PlumbExplain

@@ -4,6 +4,8 @@
 
 #include "plumb/Dialect/Exec/IR/ExecOps.h"
 #include "plumb/Driver/Registration.h"
+#include "plumb/Explain/Checks.h"
+#include "plumb/Explain/Flags.h"
 #include "plumb/Explain/Remedies.h"
 #include "plumb/Import/Files.h"
 #include "plumb/Import/ONNX/Import.h"
@@ -14,7 +16,13 @@
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/BLAKE3.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/SourceMgr.h"
+
+#include <fstream>
 
 using namespace mlir;
 using namespace plumb;
@@ -77,8 +85,9 @@ static OwningOpRef<ModuleOp> importModel(const std::string &path,
   return importONNX(path, context, options);
 }
 
-Compilation::Compilation(const std::string &path, const CompileOptions &options)
-    : options(options), target(requireTarget(options.target)) {
+Compilation::Compilation(const std::string &path, const CompileOptions &options,
+                         Inspector inspector) try
+    : path(path), options(options), target(requireTarget(options.target)) {
   requireModelFile(path);
   DialectRegistry registry;
   registerDialects(registry);
@@ -88,21 +97,29 @@ Compilation::Compilation(const std::string &path, const CompileOptions &options)
       [this](Diagnostic &diagnostic) { record(diagnostic); });
 
   if (isMLIRFile(path)) {
+    log.files.push_back(path);
     module = parseMLIR(path, &context, options.import);
     finishStep(success(module && exec::getHostFunction(*module)));
   } else {
-    import(path);
+    import(inspector);
     // Whatever the importer accepts must compile. MLIR has no such promise.
     blame = ErrorKind::Internal;
   }
   if (options.needsFixedShapes)
     requireFixedShapes();
+} catch (const CompileError &) {
+  throw;
+} catch (const Error &error) {
+  throw CompileError(error);
 }
 
-void Compilation::import(const std::string &path) {
+void Compilation::import(Inspector inspector) {
   ImportOptions logged = options.import;
   logged.log = &log;
+  log.wantsAllOutputs = bool(inspector);
   module = importModel(path, &context, logged);
+  if (inspector)
+    inspector(log.tensors);
   if (module && succeeded(verify(*module)))
     return finishStep(success());
   dropConsequences(errors);
@@ -111,6 +128,37 @@ void Compilation::import(const std::string &path) {
                 return importModel(path, other, changed);
               });
   finishStep(failure());
+}
+
+/// Returns whether all of it could be read. A pipe cannot be read again.
+static bool hashFile(const std::string &path, llvm::BLAKE3 &hash) {
+  std::ifstream file;
+  if (llvm::sys::fs::is_regular_file(path))
+    file.open(path, std::ios::binary);
+  std::vector<char> block(1 << 16);
+  while (file.read(block.data(), std::ssize(block)).gcount() > 0)
+    hash.update(StringRef(block.data(), file.gcount()));
+  return file.is_open() && !file.bad();
+}
+
+runtime::Source Compilation::describeSource() const {
+  runtime::Source source{
+      llvm::sys::path::filename(StringRef(path).rtrim('/')).str(), "",
+      spellFlags(options.import)};
+  if (!options.target.cpu.empty())
+    source.flags.push_back("--cpu=" + options.target.cpu);
+  llvm::BLAKE3 hash;
+  llvm::StringSet<> seen;
+  if (llvm::all_of(log.files, [&](const std::string &file) {
+        return !seen.insert(file).second || hashFile(file, hash);
+      }))
+    source.hash = llvm::toHex(hash.final(), /*LowerCase=*/true);
+  return source;
+}
+
+void Compilation::explainChecks() {
+  if (!isMLIRFile(path))
+    plumb::explainChecks(*module);
 }
 
 void Compilation::requireFixedShapes() {
@@ -141,7 +189,15 @@ static std::string describeErrors(ArrayRef<Finding> errors) {
 CompileError::CompileError(ErrorKind kind, std::vector<Finding> all)
     : Error(kind, describeErrors(all)), findings(std::move(all)) {}
 
+CompileError::CompileError(const Error &error)
+    : CompileError(error.kind(),
+                   {{error.kind() == ErrorKind::Input   ? Code::BadFile
+                     : error.kind() == ErrorKind::Usage ? Code::BadFlag
+                                                        : Code::Internal,
+                     error.what()}}) {}
+
 void Compilation::finishStep(LogicalResult result) {
+  groupWarnings(warnings);
   for (const Finding &warning : std::exchange(warnings, {}))
     options.warn(warning);
   if (succeeded(result) && errors.empty())

@@ -14,20 +14,33 @@ bool isMLIRFile(llvm::StringRef path);
 
 class Compilation {
 public:
-  /// Loads and verifies the model.
-  Compilation(const std::string &path, const CompileOptions &options);
+  using Inspector = llvm::function_ref<void(llvm::ArrayRef<ImportLog::Tensor>)>;
+
+  /// Loads and verifies the model, or throws `CompileError`. An `inspector`
+  /// gets the tensors that an importer has met, in either case.
+  Compilation(const std::string &path, const CompileOptions &options,
+              Inspector inspector = nullptr);
 
   mlir::ModuleOp getModule() const { return *module; }
   const Target &getTarget() const { return *target; }
+
+  /// Nothing for MLIR.
+  const ImportLog &getLog() const { return log; }
+  /// Reads the model's files once more.
+  runtime::Source describeSource() const;
+
+  /// Gives the run-time checks of a model that was imported their notes.
+  void explainChecks();
 
   /// Ends a step: passes on its warnings, and throws its errors if it failed.
   void finishStep(mlir::LogicalResult result);
 
 private:
   void record(mlir::Diagnostic &diagnostic);
-  void import(const std::string &path);
+  void import(Inspector inspector);
   void requireFixedShapes();
 
+  const std::string path;
   const CompileOptions &options;
   std::unique_ptr<Target> target;
   ImportLog log;

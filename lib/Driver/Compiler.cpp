@@ -6,34 +6,27 @@
 #include "Package.h"
 #include "Scratch.h"
 #include "plumb/Dialect/Exec/Transforms/Passes.h"
-#include "plumb/Dialect/Plumb/IR/PlumbOps.h"
+#include "plumb/Explain/Checks.h"
 #include "plumb/Runtime/File.h"
 #include "plumb/Support/Source.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
-#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
 using namespace plumb;
 
-/// Each condition once, with the first node that needs it.
-static std::vector<std::string> listRequirements(ModuleOp module) {
-  std::vector<std::string> lines;
-  llvm::StringSet<> seen;
-  auto add = [&](Operation *op, const Condition &condition) {
-    std::string text =
-        condition.value.str() + (condition.isEquality ? " == 0" : " >= 0");
-    if (seen.insert(text).second)
-      lines.push_back(describeLocation(op->getLoc()) + text);
-  };
-  module.walk([&](Operation *op) {
-    if (auto require = dyn_cast<RequireOp>(op))
-      add(op, require.getCondition());
-    for (const Requirement &requirement : getOpenRequirements(op))
-      add(op, requirement.condition);
-  });
-  return lines;
+static int64_t countParameters(const std::string &path,
+                               const Compilation &compilation) {
+  int64_t count = 0;
+  for (const auto &weight : compilation.getLog().parameters)
+    count += weight.second;
+  if (isMLIRFile(path))
+    compilation.getModule().walk([&](Operation *op) {
+      if (auto value = op->getAttrOfType<ElementsAttr>("value"))
+        count += value.getNumElements() * holdsParameters(value.getType());
+    });
+  return count;
 }
 
 CheckReport plumb::check(const std::string &path,
@@ -41,7 +34,9 @@ CheckReport plumb::check(const std::string &path,
   Compilation compilation(path, options);
   ModuleOp module = compilation.getModule();
   const Target &target = compilation.getTarget();
-  std::vector<std::string> requirements = listRequirements(module);
+  CheckReport report{.requirements = describeRequirements(module),
+                     .parameters = countParameters(path, compilation),
+                     .flops = countFlops(module)};
   compilation.finishStep(lowerTo(module, Phase::Kernels, target));
 
   // Planning memory is what settles the signature that an artifact records.
@@ -50,13 +45,16 @@ CheckReport plumb::check(const std::string &path,
   compilation.finishStep(passes.run(module));
   FailureOr<CompiledModel> model = describeModel(module, target);
   compilation.finishStep(model);
-  return {std::move(model->metadata.signature), std::move(requirements)};
+  report.signature = std::move(model->metadata.signature);
+  return report;
 }
 
 static CompiledModel generateCode(Compilation &compilation, CodeFormat format) {
+  compilation.explainChecks();
   FailureOr<CompiledModel> model =
       compileModule(compilation.getModule(), compilation.getTarget(), format);
   compilation.finishStep(model);
+  model->metadata.source = compilation.describeSource();
   return std::move(*model);
 }
 

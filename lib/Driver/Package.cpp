@@ -11,7 +11,7 @@
 using namespace mlir;
 using namespace plumb;
 
-static runtime::ElementType getElementType(Type element, bool isUnsigned) {
+runtime::ElementType plumb::getRuntimeType(Type element, bool isUnsigned) {
   if (element.isInteger(1))
     return runtime::ElementType::Bool;
   std::string name;
@@ -37,7 +37,7 @@ static std::vector<runtime::TensorSpec> describeTensors(Attribute list,
       element = narrow.getValue();
     runtime::TensorSpec spec{
         name ? name.str() : (unnamed + Twine(specs.size())).str(),
-        getElementType(element, entry.contains(kUnsignedAttr))};
+        getRuntimeType(element, entry.contains(kUnsignedAttr))};
     if (auto container = entry.getAs<StringAttr>(kContainerAttr))
       spec.container = container.str();
     auto texts = entry.getAs<ArrayAttr>(kDimsAttr);

@@ -7,6 +7,9 @@
 
 namespace plumb {
 
+/// `element` may have lost its sign.
+runtime::ElementType getRuntimeType(mlir::Type element, bool isUnsigned);
+
 /// The metadata and the weights of a scheduled module.
 mlir::FailureOr<CompiledModel> describeModel(mlir::ModuleOp module,
                                              const Target &target);

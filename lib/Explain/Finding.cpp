@@ -3,7 +3,10 @@
 #include "plumb/Explain/Finding.h"
 
 #include "plumb/Support/Source.h"
+#include "plumb/Support/Text.h"
 
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -15,7 +18,7 @@ using namespace plumb;
 static std::string makePrintable(StringRef text) {
   SmallVector<std::string> lines;
   for (StringRef line : llvm::split(text.rtrim('\n'), '\n'))
-    lines.push_back(StringRef(quote(line)).drop_front().drop_back().str());
+    lines.push_back(escape(line));
   return llvm::join(lines, "\n       ");
 }
 
@@ -63,6 +66,24 @@ std::string Finding::str() const {
   return text;
 }
 
+void plumb::groupWarnings(std::vector<Finding> &warnings) {
+  constexpr size_t kListed = 8;
+  llvm::MapVector<StringRef, std::pair<Finding *, llvm::SetVector<StringRef>>>
+      groups;
+  for (Finding &warning : warnings)
+    groups.insert({warning.message, {&warning, {}}})
+        .first->second.second.insert(warning.node);
+  std::vector<Finding> kept;
+  for (const auto &[first, nodes] : llvm::make_second_range(groups)) {
+    kept.push_back(*first);
+    if (nodes.size() > 1)
+      kept.back().notes.push_back(
+          {"the same goes for " +
+           quoteSome(nodes.getArrayRef().drop_front(), kListed)});
+  }
+  warnings = std::move(kept);
+}
+
 /// Whether `error` blames something that a node in `failed` has set.
 static bool followsFrom(const Finding &error, const llvm::StringSet<> &failed) {
   // Stand-ins have open extents where the real operands had fixed ones.
@@ -80,7 +101,8 @@ static bool followsFrom(const Finding &error, const llvm::StringSet<> &failed) {
 static std::vector<std::string> findWeights(const Finding &error) {
   std::vector<std::string> names;
   for (const Finding::Note &note : error.notes)
-    if (!note.trace.empty() && note.trace.front().isConstant())
+    if (!note.trace.empty() && note.trace.front().isConstant() &&
+        note.trace.front().axis >= 0)
       names.push_back(note.trace.front().name);
   return names;
 }
@@ -103,5 +125,8 @@ void plumb::dropConsequences(std::vector<Finding> &errors) {
     blamed.insert_range(weights);
     kept.push_back(std::move(error));
   }
+  std::ranges::stable_partition(kept, [](const Finding &error) {
+    return error.code == Code::UnsupportedOp;
+  });
   errors = std::move(kept);
 }

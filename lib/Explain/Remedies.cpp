@@ -4,7 +4,9 @@
 
 #include "SizeSearch.h"
 #include "Trial.h"
+#include "plumb/Explain/Flags.h"
 #include "plumb/Support/Source.h"
+#include "plumb/Support/Text.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -23,40 +25,6 @@ using Input = ImportLog::Input;
 using Change = ImportOptions;
 
 //===----------------------------------------------------------------------===//
-// Flags
-//===----------------------------------------------------------------------===//
-
-static std::string spell(const InputShape &shape) {
-  auto extents = llvm::map_to_vector(shape.extents, [](const InputExtent &e) {
-    return !e ? "?" : e->getSymbol() ? e->getSymbol()->str() : e->str();
-  });
-  bool hasX =
-      llvm::any_of(extents, [](StringRef e) { return e.contains('x'); });
-  std::string text =
-      hasX ? "[" + llvm::join(extents, ",") + "]" : llvm::join(extents, "x");
-  return shape.elementType.empty() ? text : text + ":" + shape.elementType;
-}
-
-static std::vector<std::string> spell(const Change &change) {
-  std::vector<std::string> flags;
-  for (const auto &[name, shape] : change.inputShapes)
-    flags.push_back("--input-shape=" + name + "=" + spell(shape));
-  for (const auto &[name, value] : change.bindings)
-    flags.push_back("--bind=" + name + "=" + std::get<std::string>(value));
-  if (change.inference)
-    flags.emplace_back("--inference");
-  return flags;
-}
-
-static std::string quoteForShell(StringRef word) {
-  if (llvm::all_of(word, [](char c) {
-        return llvm::isAlnum(c) || StringRef("_-./:=,+@").contains(c);
-      }))
-    return word.str();
-  return llvm::join(llvm::map_range(llvm::split(word, '\''), quote), "\\'");
-}
-
-//===----------------------------------------------------------------------===//
 // Trials
 //===----------------------------------------------------------------------===//
 
@@ -69,6 +37,9 @@ public:
         importer(importer) {}
 
   std::vector<Remedy> run();
+
+  /// Whether a remedy leaves it open that a node or a weight is at fault.
+  bool blamesModel = false;
 
 private:
   /// Null once the trials are used up.
@@ -121,11 +92,13 @@ std::unique_ptr<Trial> Doctor::attempt(const Change &change) {
   return std::make_unique<Trial>(importer, changed);
 }
 
-/// A change that merely empties a tensor is no cure.
+/// A change that merely empties a tensor, or leaves the failure to a run, is no
+/// cure.
 bool Doctor::cures(const Trial *trial) const {
-  return trial && trial->hasPassed() &&
+  return trial && trial->getModule() &&
          llvm::all_of(trial->warnings, [&](const Finding &warning) {
-           return warning.code != Code::EmptyResult ||
+           return (warning.code != Code::EmptyResult &&
+                   warning.code != Code::FailingPath) ||
                   llvm::any_of(warnings, [&](const Finding &known) {
                     return known.place == warning.place;
                   });
@@ -135,10 +108,9 @@ bool Doctor::cures(const Trial *trial) const {
 bool Doctor::offer(const Change &change, const Twine &message) {
   if (!cures(attempt(change).get()))
     return false;
-  std::vector<std::string> flags = spell(change);
+  std::vector<std::string> flags = spellFlags(change);
   remedies.push_back(
-      {message.str() + ": " +
-           llvm::join(llvm::map_range(flags, quoteForShell), " "),
+      {message.str() + ": " + llvm::join(llvm::map_range(flags, showFlag), " "),
        flags});
   return true;
 }
@@ -290,16 +262,29 @@ bool Doctor::trySizes(ArrayRef<OpenAxis> axes) {
   };
   std::unique_ptr<Trial> open = attempt(
       assign([&](size_t index) { return Extent::symbol(axes[index].symbol); }));
-  if (!open || !open->hasPassed())
+  if (!open || !open->getModule())
     return false;
   std::optional<SizeSolution> found =
-      findNearestSizes(axes, std::exchange(open, {})->getConditions());
-  if (!found ||
-      !offer(assign([&](size_t index) { return found->sizes[index]; }),
-             found->description.empty()
-                 ? "the nearest sizes that work are"
-                 : "the nearest size that works is " + found->description))
+      findNearestSizes(axes, listConditions(open->getModule()));
+  open.reset();
+  if (!found)
     return false;
+  std::string message =
+      found->description.empty()
+          ? "the nearest sizes that work are"
+          : "the nearest size that works is " + found->description;
+  bool isAsDeclared =
+      llvm::all_of(llvm::zip(axes, found->sizes), [](auto pair) {
+        auto &[axis, size] = pair;
+        return size == axis.given || axis.declared == axis.given;
+      });
+  if (isAsDeclared)
+    message.insert(0, "if the nodes and weights are right, the model declares "
+                      "a wrong shape; ");
+  if (!offer(assign([&](size_t index) { return found->sizes[index]; }),
+             message))
+    return false;
+  blamesModel = isAsDeclared;
 
   llvm::SmallSetVector<std::pair<int64_t, int64_t>, 2> batches;
   for (auto [axis, size] : llvm::zip(axes, found->sizes))
@@ -482,12 +467,16 @@ void addRemedies(std::vector<Finding> &errors, ArrayRef<Finding> warnings,
                  Importer importer) {
   if (errors.empty())
     return;
-  errors.front().remedies =
-      Doctor(errors, warnings, options, log, importer).run();
+  Doctor doctor(errors, warnings, options, log, importer);
+  Finding &first = errors.front();
+  first.remedies = doctor.run();
   // A list of unsupported ops is of use even if a flag can avoid them.
-  if (!errors.front().remedies.empty() &&
-      errors.front().code != Code::UnsupportedOp)
-    errors.erase(errors.begin() + 1, errors.end());
+  if (first.remedies.empty() || first.code == Code::UnsupportedOp)
+    return;
+  errors.erase(errors.begin() + 1, errors.end());
+  // With the cause known, the attributes on the way are beside the point.
+  if (!doctor.blamesModel)
+    std::erase_if(first.notes, [](auto &note) { return note.trace.empty(); });
 }
 
 } // namespace plumb

@@ -6,7 +6,6 @@
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringMap.h"
-#include "llvm/Support/MathExtras.h"
 
 #include <cmath>
 
@@ -25,7 +24,7 @@ using Group = SmallVector<size_t>;
 
 class Search {
 public:
-  Search(ArrayRef<OpenAxis> axes, ArrayRef<Condition> all);
+  Search(ArrayRef<OpenAxis> axes, ArrayRef<PlacedCondition> all);
   std::optional<SizeSolution> run();
 
 private:
@@ -34,8 +33,6 @@ private:
     Group axes;
   };
 
-  double evaluate(const Extent &extent, const Sizes &sizes) const;
-  double evaluate(const Atom &atom, const Sizes &sizes) const;
   bool holds(const Test &test, const Sizes &sizes) const;
   /// Whether all of `some` hold. The one that does not is tried first next
   /// time.
@@ -53,7 +50,8 @@ private:
 };
 } // namespace
 
-Search::Search(ArrayRef<OpenAxis> axes, ArrayRef<Condition> all) : axes(axes) {
+Search::Search(ArrayRef<OpenAxis> axes, ArrayRef<PlacedCondition> all)
+    : axes(axes) {
   for (auto [index, axis] : enumerate(axes))
     positions[axis.symbol] = index;
   for (const Condition &condition : all) {
@@ -70,40 +68,10 @@ Search::Search(ArrayRef<OpenAxis> axes, ArrayRef<Condition> all) : axes(axes) {
   append_range(everything, make_pointer_range(tests));
 }
 
-// Doubles cannot overflow, and are exact for any size that a tensor may have.
-// `Extent::substitute` would take a hundred times as long.
-
-double Search::evaluate(const Atom &atom, const Sizes &sizes) const {
-  if (atom.kind == Atom::Kind::Symbol)
-    return double(sizes[positions.at(atom.name)]);
-  double value = evaluate(atom.operands.front(), sizes);
-  for (const Extent &operand : drop_begin(atom.operands)) {
-    double other = evaluate(operand, sizes);
-    if (atom.kind == Atom::Kind::FloorDiv)
-      value = other == 0 ? 0 : std::floor(value / other);
-    else if (atom.kind == Atom::Kind::Broadcast)
-      value = value == 1 ? other : value;
-    else
-      value = atom.kind == Atom::Kind::Min ? std::min(value, other)
-                                           : std::max(value, other);
-  }
-  return value;
-}
-
-double Search::evaluate(const Extent &extent, const Sizes &sizes) const {
-  auto sum = double(extent.getOffset());
-  for (const Term &term : extent.getTerms()) {
-    auto product = double(term.coefficient);
-    for (const AtomRef &factor : term.factors)
-      product *= evaluate(*factor, sizes);
-    sum += product;
-  }
-  return sum;
-}
-
 bool Search::holds(const Test &test, const Sizes &sizes) const {
-  double value = evaluate(test.condition.value, sizes);
-  return test.condition.isEquality ? value == 0 : value >= 0;
+  return plumb::holds(test.condition, [&](StringRef name) {
+    return sizes[positions.at(name)];
+  });
 }
 
 bool Search::holds(MutableArrayRef<const Test *> some,
@@ -183,42 +151,20 @@ double Search::rate(const Sizes &sizes) const {
 }
 
 std::string Search::describeRule(const Group &group, Sizes sizes) {
-  int64_t found = sizes[group.front()], last = found + kRuleReach;
-  std::vector<int64_t> good;
-  for (int64_t size = std::max<int64_t>(found - kRuleReach, 1); size <= last;
-       ++size) {
-    assign(sizes, group, size);
-    if (holds(everything, sizes))
-      good.push_back(size);
-  }
-  if (good.size() == 1)
-    return formatv("{0} (no other does)", found);
-  int64_t period = good[1] - good[0];
-  for (size_t index : seq<size_t>(1, good.size()))
-    if (good[index] - good[index - 1] != period)
-      period = 0;
-  bool isEndless = good.back() + period > last;
-  if (period == 1)
-    return isEndless
-               ? formatv("{0} (any from {1} up does)", found, good[0]).str()
-               : formatv("{0} (any from {1} to {2} does)", found, good[0],
-                         good.back())
-                     .str();
-  // Sizes that repeat in runs, such as 25 to 32, 57 to 64 and so on.
-  for (int64_t step = 2; period == 0 && step <= kRuleReach / 2; ++step)
-    if (all_of(seq<int64_t>(1, kRuleReach / step), [&](int64_t count) {
-          return std::binary_search(good.begin(), good.end(),
-                                    alignTo(found, step) + count * step);
-        }))
-      return formatv("{0} (so does any larger multiple of {1})", found, step);
-  if (period == 0 || !isEndless)
-    return std::to_string(found);
-  std::string text = formatv("{0} (any multiple of {1}", found, period);
-  if (found % period != 0)
-    text += formatv(" plus {0}", found % period);
-  if (good[0] > period && found - good[0] + period < kRuleReach)
-    text += formatv(" from {0} up", good[0]);
-  return text + " does)";
+  int64_t found = sizes[group.front()];
+  std::optional<SizeRule> rule = findRule(
+      [&](int64_t size) {
+        assign(sizes, group, size);
+        return holds(everything, sizes);
+      },
+      std::max<int64_t>(found - kRuleReach, 1), found + kRuleReach);
+  std::string text = std::to_string(found);
+  if (!rule)
+    return text;
+  if (rule->text == text)
+    return text + " (no other does)";
+  return text + (rule->isExact ? " (it must be " : " (it may be ") +
+         rule->text + ")";
 }
 
 std::optional<SizeSolution> Search::run() {
@@ -256,7 +202,7 @@ std::optional<SizeSolution> Search::run() {
 }
 
 std::optional<SizeSolution> findNearestSizes(ArrayRef<OpenAxis> axes,
-                                             ArrayRef<Condition> all) {
+                                             ArrayRef<PlacedCondition> all) {
   return Search(axes, all).run();
 }
 

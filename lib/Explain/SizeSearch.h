@@ -4,7 +4,7 @@
 #ifndef PLUMB_LIB_EXPLAIN_SIZESEARCH_H
 #define PLUMB_LIB_EXPLAIN_SIZESEARCH_H
 
-#include "plumb/Dialect/Plumb/IR/Rule.h"
+#include "Conditions.h"
 
 namespace plumb {
 
@@ -21,13 +21,14 @@ struct OpenAxis {
 struct SizeSolution {
   /// One for each axis.
   std::vector<int64_t> sizes;
-  /// If all axes that change get one size: "299 (any from 299 to 330 does)".
+  /// If all axes that change get one size: "299 (it must be from 299 to 330)".
   std::string description;
 };
 
 /// Conditions on other symbols are taken to hold.
-std::optional<SizeSolution> findNearestSizes(llvm::ArrayRef<OpenAxis> axes,
-                                             llvm::ArrayRef<Condition> all);
+std::optional<SizeSolution>
+findNearestSizes(llvm::ArrayRef<OpenAxis> axes,
+                 llvm::ArrayRef<PlacedCondition> all);
 
 } // namespace plumb
 

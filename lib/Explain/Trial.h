@@ -3,7 +3,6 @@
 #ifndef PLUMB_LIB_EXPLAIN_TRIAL_H
 #define PLUMB_LIB_EXPLAIN_TRIAL_H
 
-#include "plumb/Dialect/Plumb/IR/Rule.h"
 #include "plumb/Explain/Remedies.h"
 
 namespace plumb {
@@ -13,9 +12,8 @@ class Trial {
 public:
   Trial(Importer importer, const ImportOptions &options);
 
-  bool hasPassed() const { return bool(module); }
-  /// What a run would check of the inputs' extents, outside branches and loops.
-  std::vector<Condition> getConditions() const;
+  /// Null if the import has failed.
+  mlir::ModuleOp getModule() const { return module.get(); }
 
   std::vector<Finding> errors, warnings;
 

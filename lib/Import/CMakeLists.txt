@@ -8,6 +8,7 @@ plumb_add_library(PlumbImport
   Measure.cpp
   ModelBuilder.cpp
   Movement.cpp
+  Names.cpp
   Options.cpp
   Quantization.cpp
   Random.cpp

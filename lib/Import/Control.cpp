@@ -7,6 +7,7 @@
 #include "plumb/Import/List.h"
 #include "plumb/Import/Movement.h"
 
+#include "mlir/IR/OwningOpRef.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -67,7 +68,9 @@ namespace {
 /// back its diagnostics.
 class Draft {
 public:
-  Draft(TensorBuilder &builder, ArrayRef<Type> arguments, BodyFn buildBody);
+  /// The arguments of a loop's region start as `inits`.
+  Draft(TensorBuilder &builder, ArrayRef<Type> arguments, BodyFn buildBody,
+        ArrayRef<Tensor> inits = {});
 
   /// Reports the diagnostics, and throws if the region could not be built.
   void accept();
@@ -84,13 +87,23 @@ public:
 
 private:
   TensorBuilder &builder;
-  Region region;
+  /// A loop outside any block, through which a trace reaches the `inits`.
+  OwningOpRef<WhileOp> holder;
+  Region &region;
   std::vector<Diagnostic> diagnostics;
 };
 } // namespace
 
-Draft::Draft(TensorBuilder &builder, ArrayRef<Type> arguments, BodyFn buildBody)
-    : builder(builder) {
+static WhileOp makeHolder(TensorBuilder &builder, ArrayRef<Tensor> inits) {
+  OpBuilder nowhere(builder.getContext());
+  return WhileOp::create(nowhere, builder.loc, TypeRange(),
+                         llvm::to_vector_of<Value>(inits));
+}
+
+Draft::Draft(TensorBuilder &builder, ArrayRef<Type> arguments, BodyFn buildBody,
+             ArrayRef<Tensor> inits)
+    : builder(builder), holder(makeHolder(builder, inits)),
+      region(holder->getBodyRegion()) {
   FlowState &flow = builder.flow;
   builder.require(flow.depth < kMaxNesting, Code::Limit,
                   "branches and loops may nest {0} deep, but nest deeper",
@@ -186,22 +199,32 @@ static Type mergeElements(TensorBuilder &builder, Type type, Type other,
   return ListType::get(list.getLength(), element);
 }
 
-/// `types`, with lists that allow the elements of `others` too.
+/// `types`, which stand for `firsts`, with lists that allow the elements of
+/// `seconds` too.
 static SmallVector<Type> mergeKinds(TensorBuilder &builder,
-                                    ArrayRef<Type> types, ArrayRef<Type> others,
-                                    size_t mark, StringRef what) {
+                                    ArrayRef<Type> types,
+                                    ArrayRef<Tensor> firsts,
+                                    ArrayRef<Tensor> seconds, size_t mark,
+                                    StringRef what) {
+  SmallVector<Type> others = getTypes(seconds);
   builder.require(types.size() == others.size(), {},
                   "{0} must agree, but have {1} and {2} values", what,
                   types.size(), others.size());
   SmallVector<Type> merged;
   for (auto [index, type, other] : llvm::enumerate(types, others)) {
     merged.push_back(mergeElements(builder, type, other, mark));
-    if (!differOnlyInExtents(merged.back(),
-                             mergeElements(builder, other, type, mark)))
-      builder.fail({},
-                   "{0} must agree in rank and element type, but value {1} is "
-                   "{2} and {3}",
-                   what, index, describeType(type), describeType(other));
+    if (differOnlyInExtents(merged.back(),
+                            mergeElements(builder, other, type, mark)))
+      continue;
+    Tensor first = firsts[index], second = seconds[index];
+    auto aspect = first.element() == second.element() ? rankOf : typeOf;
+    Rule(builder.loc)
+        .fail({aspect(first), aspect(second)},
+              "{0} must agree in rank and element type, but value {1} is {2} "
+              "and {3}",
+              what, index, describeType(type), describeType(other));
+    // Each path is valid by itself, so this refutes none.
+    throw ImportFailure();
   }
   return merged;
 }
@@ -215,7 +238,7 @@ static Tensors wrapResults(TensorBuilder &builder, Operation *op) {
 
 static Tensor toCondition(Tensor x) {
   if (!x.element().isInteger(1))
-    x.builder().fail({x}, "a condition must be one bool, but is {0}",
+    x.builder().fail(typeOf(x), "a condition must be one bool, but is {0}",
                      describeType(Value(x).getType()));
   return toScalar(x);
 }
@@ -271,8 +294,9 @@ Tensors buildIf(Tensor condition, BranchFn buildThen, BranchFn buildElse) {
   second.accept();
 
   SmallVector<Type> others = getTypes(second.results);
-  SmallVector<Type> types = mergeKinds(builder, getTypes(first.results), others,
-                                       mark, "the branches");
+  SmallVector<Type> types =
+      mergeKinds(builder, getTypes(first.results), first.results,
+                 second.results, mark, "the branches");
   mergeExtents(builder, types, others);
   auto op = IfOp::create(builder.ops, builder.loc, types, condition);
   first.moveTo(op.getThenRegion(), types);
@@ -295,8 +319,8 @@ namespace {
 class Carried {
 public:
   Carried(TensorBuilder &builder, ArrayRef<Tensor> inits)
-      : builder(builder), types(getTypes(inits)), mark(builder.symbols.size()) {
-  }
+      : inits(inits), builder(builder), types(getTypes(inits)),
+        mark(builder.symbols.size()) {}
 
   /// The types, with new symbols for the extents that change.
   SmallVector<Type> instantiate() const {
@@ -310,9 +334,10 @@ public:
   }
 
   /// Allows for `next` too. Returns whether that took a change.
-  bool widen(ArrayRef<Type> next) {
+  bool widen(ArrayRef<Tensor> results) {
+    SmallVector<Type> next = getTypes(results);
     SmallVector<Type> merged =
-        mergeKinds(builder, types, next, mark,
+        mergeKinds(builder, types, inits, results, mark,
                    "a loop's values before and after its body");
     bool changed = std::exchange(types, merged) != merged;
     for (auto [index, type, other] : llvm::enumerate(types, next))
@@ -322,6 +347,8 @@ public:
           changed |= changing.insert({index, axis});
     return changed;
   }
+
+  const ArrayRef<Tensor> inits;
 
 private:
   TensorBuilder &builder;
@@ -343,9 +370,9 @@ static std::unique_ptr<Draft> findBody(TensorBuilder &builder, Carried &carried,
   llvm::SaveAndRestore probing(flow.isProbing, true);
   while (true) {
     size_t guesses = flow.guesses;
-    auto body =
-        std::make_unique<Draft>(builder, carried.instantiate(), buildBody);
-    bool changed = !body->failure && carried.widen(getTypes(body->results));
+    auto body = std::make_unique<Draft>(builder, carried.instantiate(),
+                                        buildBody, carried.inits);
+    bool changed = !body->failure && carried.widen(body->results);
     if (isInProbe) {
       flow.guesses += changed;
       return body;
@@ -380,7 +407,7 @@ Tensors buildWhile(TensorBuilder &builder, ArrayRef<Tensor> inits,
     return Tensors(inits);
   }
   body->accept();
-  Draft condition(builder, carried.instantiate(), test);
+  Draft condition(builder, carried.instantiate(), test, inits);
   condition.accept();
 
   SmallVector<Type> types = carried.instantiate();

@@ -2,6 +2,7 @@
 
 #include "plumb/Import/Files.h"
 
+#include "plumb/Import/Log.h"
 #include "plumb/Support/Source.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -25,6 +26,8 @@ std::unique_ptr<llvm::MemoryBuffer> mapFile(TensorBuilder &builder,
   if (!file)
     builder.fail(Code::BadFile, "cannot read {0} {1}: {2}", what, quote(path),
                  file.getError().message());
+  if (builder.log)
+    builder.log->files.push_back(path.str());
   return std::move(*file);
 }
 

@@ -65,7 +65,8 @@ Tensor splitToList(Tensor x, Tensor lengths, int64_t axis) {
 ListType getListType(Tensor list) {
   Type type = Value(list).getType();
   if (!list.isList())
-    list.builder().fail({list}, "a list is needed, but the operand is {0}",
+    list.builder().fail(typeOf(list),
+                        "a list is needed, but the operand is {0}",
                         describeType(type));
   return llvm::cast<ListType>(type);
 }
@@ -167,7 +168,7 @@ std::pair<Tensor, Tensor> listConcat(Tensor list) {
     return {results[0], results[1]};
   }
   Tensor stacked = listStack(list);
-  builder.require(stacked.rank() > 1, {list},
+  builder.require(stacked.rank() > 1, rankOf(list),
                   "scalars have no axis to be joined along");
   Extent count = stacked.extent(0), each = stacked.extent(1);
   return {reshapeAxes(stacked, 0, 2, count * each),

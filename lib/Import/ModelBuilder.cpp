@@ -2,11 +2,12 @@
 
 #include "plumb/Import/ModelBuilder.h"
 
+#include "plumb/Dialect/Plumb/IR/Trace.h"
 #include "plumb/Import/Log.h"
 #include "plumb/Import/Movement.h"
 #include "plumb/Support/Source.h"
+#include "plumb/Support/Text.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
 
 using namespace mlir;
@@ -16,47 +17,13 @@ namespace plumb {
 ModelBuilder::ModelBuilder(MLIRContext *context, const ImportOptions &options)
     : TensorBuilder(context), options(options) {
   repair = options.repair;
+  log = options.log;
   context->loadDialect<PlumbDialect, func::FuncDialect>();
   module = ModuleOp::create(loc);
   ops.setInsertionPointToEnd(module->getBody());
   function =
       func::FuncOp::create(ops, loc, "main", ops.getFunctionType({}, {}));
   ops.setInsertionPointToEnd(function.addEntryBlock());
-}
-
-//===----------------------------------------------------------------------===//
-// Names
-//===----------------------------------------------------------------------===//
-
-static std::string listNearest(StringRef wanted, ArrayRef<StringRef> names) {
-  constexpr size_t kListed = 3;
-  std::vector<std::pair<unsigned, StringRef>> ranked;
-  for (StringRef name : names)
-    ranked.emplace_back(wanted.edit_distance_insensitive(name), name);
-  llvm::sort(ranked);
-  ranked.resize(std::min(ranked.size(), kListed));
-  return llvm::join(
-      llvm::map_range(ranked, [](auto &entry) { return quote(entry.second); }),
-      ", ");
-}
-
-void ModelBuilder::failAsUnknownName(StringRef flag, StringRef name,
-                                     ArrayRef<StringRef> names) {
-  fail(Code::UnknownName,
-       "{0} names {1}, but the model has no such tensor; the nearest are {2}",
-       flag, quote(name), listNearest(name, names));
-}
-
-void ModelBuilder::checkOptions(ArrayRef<StringRef> names) {
-  llvm::DenseSet<StringRef> known(names.begin(), names.end());
-  auto check = [&](StringRef flag, const auto &given) {
-    for (const std::string &name : given)
-      if (!known.contains(name))
-        failAsUnknownName(flag, name, names);
-  };
-  check("--input-shape", llvm::make_first_range(options.inputShapes));
-  check("--bind", llvm::make_first_range(options.bindings));
-  check("--outputs", options.outputs);
 }
 
 //===----------------------------------------------------------------------===//
@@ -100,9 +67,6 @@ DeclaredInput ModelBuilder::applyInputShape(DeclaredInput input) {
 }
 
 Tensor ModelBuilder::addArgument(const DeclaredInput &input) {
-  require(input.shape.has_value(), Code::BadFlag,
-          "the model does not give this input's rank; give its shape with "
-          "--input-shape");
   Shape shape;
   for (auto [axis, extent] : llvm::enumerate(*input.shape))
     shape.push_back(
@@ -124,6 +88,17 @@ Tensors ModelBuilder::addInputs(ArrayRef<DeclaredInput> declared) {
       if (extent)
         extent->walkSymbols([&](StringRef name) { symbols.reserve(name); });
   }
+  bool hasRanks = true;
+  for (const DeclaredInput &input : inputs)
+    if (input.element && !input.shape && !options.bindings.contains(input.name))
+      hasRanks =
+          Rule(getSourceLocation(getContext(), {input.name, "input"}))
+              .fail(Code::BadFlag,
+                    "the model does not give this input's rank; give its shape "
+                    "with {0}",
+                    showFlag("--input-shape=" + input.name + "=SHAPE"));
+  if (!hasRanks)
+    throw ImportFailure();
   Tensors tensors;
   for (auto [input, original] : llvm::zip(inputs, declared)) {
     loc = getSourceLocation(getContext(), {input.name, "input"});
@@ -136,8 +111,8 @@ Tensors ModelBuilder::addInputs(ArrayRef<DeclaredInput> declared) {
             ? addArgument(input)
             : std::visit([&](auto &value) { return bind(input, value); },
                          binding->second));
-    if (options.log && binding == options.bindings.end())
-      options.log->inputs.push_back(
+    if (log && binding == options.bindings.end())
+      log->inputs.push_back(
           {input.name, original.shape, Value(tensors.back()).getType()});
     tensors.back() = publish(input.name, tensors.back());
   }
@@ -264,9 +239,15 @@ void ModelBuilder::noteEmptyResults(ArrayRef<Tensor> operands,
     // Such vectors are a scalar's shape, or stand for an absent operand.
     if (result.rank() == 1 && (operands.empty() || !result.isFloat()))
       continue;
-    return warn("an extent of 0 first appears here: the result is " +
-                    describeType(Value(result).getType()),
-                Code::EmptyResult);
+    if (!warnings.insert({loc, {}}).second)
+      return;
+    InFlightDiagnostic warning =
+        emit(loc, Code::EmptyResult)
+        << "an extent of 0 first appears here: the result is "
+        << describeType(Value(result).getType());
+    Shape shape = result.shape();
+    return attachTraces(*warning.getUnderlyingDiagnostic(),
+                        extentOf(result, llvm::find(shape, 0) - shape.begin()));
   }
 }
 
@@ -274,7 +255,7 @@ OwningOpRef<ModuleOp> ModelBuilder::finish(ArrayRef<std::string> names,
                                            ArrayRef<Tensor> results) {
   requireNoFaults();
   for (auto [name, result] : llvm::zip(names, results))
-    require(!result.isList(), {},
+    require(!result.isList(), Code::Unsupported,
             "an output must be a tensor, but {0} is a list", quote(name));
   SmallVector<Value> values(results.begin(), results.end());
   Block &body = function.front();

@@ -332,7 +332,7 @@ Tensor padAxis(Tensor x, int64_t axis, const Extent &low, const Extent &high,
 
 Tensor resolveIndices(Tensor indices, Tensor x, int64_t axis) {
   TensorBuilder &builder = x.builder();
-  builder.require(isIndexType(indices.element()), {indices},
+  builder.require(isIndexType(indices.element()), typeOf(indices),
                   "the indices must be int32 or int64, but are {0}",
                   getElementName(indices.element()));
   Tensor size = builder.extent(x.extent(axis));

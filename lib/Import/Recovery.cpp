@@ -2,10 +2,13 @@
 
 #include "plumb/Import/ModelBuilder.h"
 
+#include "plumb/Dialect/Plumb/IR/Trace.h"
 #include "plumb/Import/Elementwise.h"
 #include "plumb/Import/Log.h"
 #include "plumb/Support/Source.h"
+#include "plumb/Support/Text.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -23,14 +26,33 @@ struct ModelBuilder::Attempt {
     /// Operands of the last one's kind, floats or not, have its type.
     ElementType
   };
-  explicit Attempt(Location loc) : loc(loc) {}
+  Attempt(Location loc, int depth) : loc(loc), depth(depth) {}
+  void run(function_ref<void()> importNode);
 
   Location loc;
+  int depth;
+  llvm::SmallSetVector<Value, 4> operands;
   StandIn standIn = StandIn::None;
   /// The element type of the last operand that the first try read.
   Type last;
   DenseMap<Value, Tensor> standIns;
 };
+
+/// A shape, a list of axes and the like become attributes of the dialect's ops,
+/// so no rule can blame them.
+void ModelBuilder::Attempt::run(function_ref<void()> importNode) {
+  ScopedDiagnosticHandler annotate(loc.getContext(), [&](Diagnostic &error) {
+    if (error.getLocation() == loc &&
+        error.getSeverity() == DiagnosticSeverity::Error &&
+        llvm::is_contained(
+            {Code::ShapeMismatch, Code::RankMismatch, Code::InvalidModel},
+            getCode(error)))
+      for (Value operand : operands)
+        attachKnownIntegers(error, operand);
+    return failure();
+  });
+  importNode();
+}
 
 Tensor ModelBuilder::makeStandIn(Tensor operand) {
   if (current->standIn == Attempt::StandIn::ElementType)
@@ -40,16 +62,18 @@ Tensor ModelBuilder::makeStandIn(Tensor operand) {
   if (isa_and_present<ConstantOp, ExtentsOp>(Value(operand).getDefiningOp()))
     return operand;
   return wrap(function.front().addArgument(
-      makeType(makeSymbols("unknown", operand.rank()), operand.element()),
+      makeType(makeSymbols(ImportLog::kStandIn, operand.rank()),
+               operand.element()),
       loc));
 }
 
 Tensor ModelBuilder::read(Tensor operand) {
-  if (!current || current->loc != loc || flow.depth > 0 || !operand ||
-      !isa<RankedTensorType>(Value(operand).getType()))
+  if (!current || current->loc != loc || current->depth != flow.depth ||
+      !operand || !isa<RankedTensorType>(Value(operand).getType()))
     return operand;
   if (current->standIn == Attempt::StandIn::None) {
     current->last = operand.element();
+    current->operands.insert(operand);
     return operand;
   }
   Tensor &standIn = current->standIns[operand];
@@ -62,19 +86,18 @@ bool ModelBuilder::attempt(function_ref<void()> importNode) {
   using enum Attempt::StandIn;
   bool isPartOfAnother =
       current && (current->loc == loc || current->standIn != None);
+  Attempt state(loc, flow.depth);
+  llvm::SaveAndRestore visible(current, &state);
   if (flow.depth > 0 || nestedAttempts > 0 || isPartOfAnother) {
-    llvm::SaveAndRestore<Attempt *> hidden(current, nullptr);
     llvm::SaveAndRestore nested(nestedAttempts, nestedAttempts + 1);
-    importNode();
+    state.run(importNode);
     return true;
   }
 
-  Attempt state(loc);
-  llvm::SaveAndRestore visible(current, &state);
   auto run = [&]() -> std::optional<ImportFailure> {
     OpBuilder::InsertPoint place = ops.saveInsertionPoint();
     try {
-      importNode();
+      state.run(importNode);
       return std::nullopt;
     } catch (const ImportFailure &failure) {
       ops.restoreInsertionPoint(place);
@@ -97,13 +120,56 @@ bool ModelBuilder::attempt(function_ref<void()> importNode) {
   });
 }
 
+void ModelBuilder::noteUnsupported(UnsupportedNode node) {
+  unsupported.push_back(std::move(node));
+}
+
+static std::string describeCure(const UnsupportedNode &node) {
+  if (node.isInner)
+    return "cut out the branch, loop or call that holds it, with --outputs or "
+           "--input-shape";
+  std::string text = "cut the graph ";
+  if (!node.before.empty())
+    text += "before it with " + showFlag("--outputs=" + node.before) + ", or ";
+  return text + "after it with " +
+         showFlag("--input-shape=" + node.after + "=SHAPE");
+}
+
+void ModelBuilder::reportUnsupported() {
+  struct Users {
+    const UnsupportedNode *first;
+    DenseSet<StringRef> names;
+  };
+  llvm::MapVector<std::pair<StringRef, StringRef>, Users> types;
+  for (const UnsupportedNode &node : unsupported)
+    types.insert({{node.domain, node.op}, Users{&node}})
+        .first->second.names.insert(node.name);
+  for (const auto &[first, names] : llvm::make_second_range(types)) {
+    InFlightDiagnostic error =
+        emit(getSourceLocation(getContext(), {first->name, first->op}),
+             Code::UnsupportedOp)
+        << "the op " << quote(first->op);
+    if (!first->domain.empty())
+      error << " of the domain " << quote(first->domain);
+    error << " is unsupported (" << names.size()
+          << (names.size() > 1 ? " nodes use it); " : " node uses it); ")
+          << describeCure(*first);
+  }
+}
+
 void ModelBuilder::requireNoFaults() const {
-  if (faults > 0)
+  if (faults > 0 || hasUnsupported())
     throw ImportFailure();
 }
 
+bool holdsParameters(Type constant) {
+  auto type = dyn_cast<RankedTensorType>(constant);
+  return type && type.getRank() > 0 && !isIndexType(type.getElementType()) &&
+         !type.getElementType().isInteger(1);
+}
+
 Tensor ModelBuilder::publish(StringRef name, Tensor result) {
-  if (!options.log && !repair)
+  if (!log && !repair)
     return result;
   SmallVector<SourceNode, 1> nodes = getSourceNodes(loc);
   if (nodes.empty())
@@ -115,9 +181,12 @@ Tensor ModelBuilder::publish(StringRef name, Tensor result) {
                   parseElementType(getContext(), repair->wanted.elementType));
     repair->made.assign(1, repair->wanted);
   }
-  if (options.log && flow.depth == 0 && nestedAttempts == 0)
-    options.log->tensors.push_back({name.str(), nodes.front().kind.str(),
-                                    result ? Value(result).getType() : Type()});
+  if (log && isConstantKind(nodes.front().kind) && result &&
+      holdsParameters(Value(result).getType()))
+    log->parameters[name] = product(result.shape()).getOffset();
+  if (log && flow.depth == 0 && nestedAttempts == 0)
+    log->tensors.push_back({name.str(), nodes.front().kind.str(),
+                            result ? Value(result).getType() : Type()});
   return result;
 }
 

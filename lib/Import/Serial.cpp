@@ -108,14 +108,14 @@ Tensor scatter(Tensor x, Tensor indices, Tensor updates,
                std::optional<ReduceKind> kind) {
   TensorBuilder &builder = x.builder();
   int64_t rank = indices.rank();
-  builder.require(updates.rank() >= rank, {indices, updates},
+  builder.require(updates.rank() >= rank, {rankOf(indices), rankOf(updates)},
                   "updates of shape {0} have too few axes for indices of shape "
                   "{1}",
                   toString(updates.shape()), toString(indices.shape()));
   for (int64_t axis : llvm::seq(rank))
     builder.require(
         Condition::equal(indices.extent(axis), updates.extent(axis)),
-        {indices, updates},
+        {extentOf(indices, axis), extentOf(updates, axis)},
         "the indices and the updates must agree on axis {0}, but have {1} and "
         "{2}",
         axis, indices.extent(axis), updates.extent(axis));
@@ -141,7 +141,7 @@ Tensor scatterElements(Tensor x, Tensor indices, Tensor updates, int64_t axis,
     if (other != axis)
       builder.require(
           Condition::atLeast(x.extent(other), indices.extent(other)),
-          {x, indices},
+          {extentOf(x, other), extentOf(indices, other)},
           "the indices have {0} elements on axis {1}, but the input only {2}",
           indices.extent(other), other, x.extent(other));
     Tensor coordinate = other == axis

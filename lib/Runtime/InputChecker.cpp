@@ -2,6 +2,7 @@
 
 #include "InputChecker.h"
 #include "plumb/Runtime/Error.h"
+#include "plumb/Runtime/Printable.h"
 
 using namespace plumb::runtime;
 
@@ -31,26 +32,26 @@ InputChecker::arrange(std::span<const NamedView> inputs) const {
     if (found == indices.end())
       found = indices.find(dropFirstPort(name));
     if (found == indices.end())
-      throw Error::input("the model has no input '", name,
+      throw Error::input("the model has no input '", printable(name),
                          "'; its inputs are: ", listNames(specs));
     if (given[found->second])
-      throw Error::usage("input '", name, "' is given twice");
+      throw Error::usage("input '", printable(name), "' is given twice");
     given[found->second] = true;
     ordered[found->second] = tensor;
   }
   for (size_t i = 0; i < specs.size(); ++i)
     if (!given[i])
       throw Error::input(
-          "input '", specs[i].name, "' (", toString(specs[i]),
+          "input '", printable(specs[i].name), "' (", toString(specs[i]),
           ") is missing; the model's inputs are: ", listNames(specs));
   return ordered;
 }
 
 static void checkType(const TensorSpec &spec, const TensorView &input) {
   auto mismatch = [&](const auto &...reason) {
-    return Error::input("input '", spec.name, "' must be ", toString(spec),
-                        ", but is ", toString(input.type, input.shape), ": ",
-                        reason...);
+    return Error::input("input '", printable(spec.name), "' must be ",
+                        toString(spec), ", but is ",
+                        toString(input.type, input.shape), ": ", reason...);
   };
   if (input.type != spec.type)
     throw mismatch("the element type differs");
@@ -71,9 +72,9 @@ static void checkData(const TensorSpec &spec, const TensorView &input) {
   if (input.numElements() == 0)
     return;
   if (!input.data)
-    throw Error::usage("input '", spec.name, "' has no data");
+    throw Error::usage("input '", printable(spec.name), "' has no data");
   if (reinterpret_cast<uintptr_t>(input.data) % byteSize(input.type))
-    throw Error::usage("the data of input '", spec.name,
+    throw Error::usage("the data of input '", printable(spec.name),
                        "' is not aligned to its element size");
   if (input.type != ElementType::Bool)
     return;
@@ -81,13 +82,13 @@ static void checkData(const TensorSpec &spec, const TensorView &input) {
   for (std::byte element : input.bytes())
     bits |= element;
   if (bits > std::byte{1})
-    throw Error::input("input '", spec.name,
+    throw Error::input("input '", printable(spec.name),
                        "' holds a boolean that is neither 0 nor 1");
 }
 
 std::string InputChecker::describe(Position position) const {
-  return concat("axis ", position.axis, " of '", specs[position.input].name,
-                "'");
+  return concat("axis ", position.axis, " of '",
+                printable(specs[position.input].name), "'");
 }
 
 void InputChecker::check(std::span<const TensorView> inputs) const {
@@ -102,8 +103,8 @@ void InputChecker::check(std::span<const TensorView> inputs) const {
     int64_t first = uses.front().extentIn(inputs);
     for (Position use : uses)
       if (use.extentIn(inputs) != first)
-        throw Error::input("the extent '", symbol, "' is ", first, " at ",
-                           describe(uses.front()), ", but ",
+        throw Error::input("the extent '", printable(symbol), "' is ", first,
+                           " at ", describe(uses.front()), ", but ",
                            use.extentIn(inputs), " at ", describe(use));
   }
 }
@@ -113,7 +114,7 @@ InputChecker::describeOpenExtents(std::span<const TensorView> inputs) const {
   std::string text;
   for (const auto &[symbol, uses] : openExtents)
     text += concat(text.empty() ? " (with " : ", ",
-                   symbol.empty() ? describe(uses.front()) : concat(symbol),
+                   symbol.empty() ? describe(uses.front()) : printable(symbol),
                    " = ", uses.front().extentIn(inputs));
   return text.empty() ? text : text + ")";
 }

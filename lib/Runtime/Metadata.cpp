@@ -2,18 +2,48 @@
 
 #include "plumb/Runtime/Metadata.h"
 #include "plumb/Runtime/Error.h"
+#include "plumb/Runtime/Printable.h"
 
+#include <iomanip>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 using namespace plumb::runtime;
 using nlohmann::json;
 
+static bool isUTF8(std::string_view text) {
+  try {
+    // Serialising is the library's only test for UTF-8.
+    json(text).dump();
+    return true;
+  } catch (const json::type_error &) {
+    return false;
+  }
+}
+
+std::string plumb::runtime::printable(std::string_view name) {
+  auto isControl = [](unsigned char c) { return c < 0x20 || c == 0x7F; };
+  auto isWideControl = [](unsigned char first, unsigned char second) {
+    return first == 0xC2 && second < 0xA0;
+  };
+  if (std::ranges::none_of(name, isControl) && isUTF8(name) &&
+      std::ranges::adjacent_find(name, isWideControl) == name.end())
+    return std::string(name);
+  std::string text;
+  for (unsigned char c : name)
+    text += isControl(c) || c >= 0x80
+                ? concat('\\', std::hex, std::uppercase, std::setfill('0'),
+                         std::setw(2), int(c))
+                : concat(c);
+  return text;
+}
+
 std::string plumb::runtime::toString(const TensorSpec &spec) {
   std::string dims;
   for (const Dim &dim : spec.dims) {
     std::string text = std::visit([](auto &d) { return concat(d); }, dim);
-    dims += concat(dims.empty() ? "" : ",", text.empty() ? "?" : text);
+    dims +=
+        concat(dims.empty() ? "" : ",", text.empty() ? "?" : printable(text));
   }
   return concat(toString(spec.type), "[", dims, "]");
 }
@@ -21,7 +51,7 @@ std::string plumb::runtime::toString(const TensorSpec &spec) {
 std::string plumb::runtime::listNames(std::span<const TensorSpec> specs) {
   std::string names;
   for (const TensorSpec &spec : specs)
-    names += concat(names.empty() ? "'" : ", '", spec.name, "'");
+    names += concat(names.empty() ? "'" : ", '", printable(spec.name), "'");
   return names.empty() ? "none" : names;
 }
 
@@ -52,14 +82,9 @@ static Integer decodeCount(const json &value) {
 }
 
 static json encodeText(const std::string &text) {
-  json value = text;
-  try {
-    // Serialising is the library's only test for UTF-8.
-    value.dump();
-    return value;
-  } catch (const json::type_error &) {
-    return std::vector<uint8_t>(text.begin(), text.end());
-  }
+  if (isUTF8(text))
+    return text;
+  return std::vector<uint8_t>(text.begin(), text.end());
 }
 
 static std::string decodeText(const json &value) {
@@ -114,6 +139,17 @@ static Launch decodeLaunch(const json &value) {
           decodeCount<int64_t>(value.at("flops"))};
 }
 
+static json encodeSource(const Source &source) {
+  return {{"name", encodeText(source.name)},
+          {"blake3", encodeText(source.hash)},
+          {"flags", encodeAll(source.flags, encodeText)}};
+}
+
+static Source decodeSource(const json &value) {
+  return {decodeText(value.at("name")), decodeText(value.at("blake3")),
+          decodeAll(value.at("flags"), decodeText)};
+}
+
 std::string plumb::runtime::toJSON(const Metadata &metadata) {
   json value = {{"host_version", metadata.hostVersion},
                 {"target", encodeText(metadata.target)},
@@ -121,7 +157,8 @@ std::string plumb::runtime::toJSON(const Metadata &metadata) {
                 {"features", encodeAll(metadata.features, encodeText)},
                 {"inputs", encodeAll(metadata.signature.inputs, encodeSpec)},
                 {"results", encodeAll(metadata.signature.results, encodeSpec)},
-                {"launches", encodeAll(metadata.launches, encodeLaunch)}};
+                {"launches", encodeAll(metadata.launches, encodeLaunch)},
+                {"source", encodeSource(metadata.source)}};
   return value.dump();
 }
 
@@ -134,7 +171,8 @@ Metadata plumb::runtime::parseMetadata(std::string_view text) {
             decodeAll(value.at("features"), decodeText),
             {decodeAll(value.at("inputs"), decodeSpec),
              decodeAll(value.at("results"), decodeSpec)},
-            decodeAll(value.at("launches"), decodeLaunch)};
+            decodeAll(value.at("launches"), decodeLaunch),
+            decodeSource(value.at("source"))};
   } catch (const json::exception &error) {
     throw Error::input("invalid metadata: ", error.what());
   }

@@ -5,6 +5,7 @@
 #include "InputChecker.h"
 #include "plumb/Runtime/File.h"
 #include "plumb/Runtime/Machine.h"
+#include "plumb/Runtime/Printable.h"
 #include "plumb/Runtime/ThreadPool.h"
 
 #include <algorithm>
@@ -133,8 +134,8 @@ public:
 
   void *allocate(size_t result, size_t bytes) override {
     if (bytes > buffers[result].capacity)
-      throw Error::usage("result '", specs[result].name, "' needs ", bytes,
-                         " bytes, but its buffer has ",
+      throw Error::usage("result '", printable(specs[result].name), "' needs ",
+                         bytes, " bytes, but its buffer has ",
                          buffers[result].capacity);
     return buffers[result].data;
   }
@@ -159,7 +160,7 @@ std::byte *Invocation::allocateResult(size_t index, size_t bytes) {
   if (bytes == 0)
     data = &nothing;
   if (!data || reinterpret_cast<uintptr_t>(data) % byteSize(spec.type))
-    throw Error::usage("the buffer for result '", spec.name,
+    throw Error::usage("the buffer for result '", printable(spec.name),
                        "' is null, or not aligned to its element size");
   workspace.storage[index] = {data, bytes};
   return data;
@@ -246,8 +247,8 @@ void Invocation::deliverResults() {
       allocateResult(i, *bytes);
     std::span<std::byte> storage = workspace.storage[i];
     if (!bytes || *bytes > storage.size() || (*bytes && !data))
-      throw Error::internal("the model's code gave result '", spec.name,
-                            "' no room for ",
+      throw Error::internal("the model's code gave result '",
+                            printable(spec.name), "' no room for ",
                             toString(spec.type, workspace.shapes[i]));
     // The code may answer with memory that is not the result's own.
     if (data != storage.data())
@@ -305,7 +306,10 @@ void Model::run(std::span<const TensorView> inputs, ResultSink &results,
       const_cast<std::byte *>(impl->code.bytes().data()));
   if (auto failure =
           invocation.call(entry, artifact().weights().data(), inputs))
-    throw Error::input(*failure, impl->checker.describeOpenExtents(inputs));
+    // Notes may follow the first line.
+    throw Error::input(
+        failure->insert(std::min(failure->find('\n'), failure->size()),
+                        impl->checker.describeOpenExtents(inputs)));
   invocation.deliverResults();
 }
 

@@ -1,4 +1,4 @@
 plumb_add_library(PlumbSupport
-  Code.cpp Extent.cpp ExtentBuilder.cpp FloatFormats.cpp Source.cpp)
+  Code.cpp Extent.cpp ExtentBuilder.cpp FloatFormats.cpp Source.cpp Text.cpp)
 
 plumb_add_library(PlumbFileKind NO_MLIR FileKind.cpp)

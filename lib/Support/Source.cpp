@@ -2,22 +2,13 @@
 
 #include "plumb/Support/Source.h"
 
+#include "plumb/Support/Text.h"
+
 #include "mlir/IR/BuiltinAttributes.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Unicode.h"
 
 using namespace mlir;
 
 namespace plumb {
-
-static std::string escape(StringRef text) {
-  if (llvm::sys::unicode::columnWidthUTF8(text) >= 0)
-    return text.str();
-  std::string escaped;
-  llvm::raw_string_ostream os(escaped);
-  llvm::printEscapedString(text, os);
-  return escaped;
-}
 
 std::string quote(StringRef name) { return "'" + escape(name) + "'"; }
 

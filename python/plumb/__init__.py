@@ -12,16 +12,32 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from plumb._findings import (
+    Error,
+    Finding,
+    InternalError,
+    ModelError,
+    ModelWarning,
+    Note,
+    Remedy,
+    Step,
+    UsageError,
+)
 from plumb._native import Compiler as _Compiler
 from plumb._native import Model, __version__, load
 
 __all__ = [
     "ContainerSpec",
     "Error",
+    "Finding",
     "InternalError",
     "Model",
     "ModelError",
+    "ModelWarning",
+    "Note",
+    "Remedy",
     "Report",
+    "Step",
     "TensorSpec",
     "UsageError",
     "__version__",
@@ -35,21 +51,9 @@ Extent = int | str | None
 # Text is read as `--input-shape` reads it.
 Shape = Sequence[Extent] | str
 
-
-class Error(Exception):
-    """The base of Plumb's exceptions."""
-
-
-class ModelError(Error):
-    """The model, the data, or a file that holds them is at fault."""
-
-
-class UsageError(Error):
-    """The call is at fault."""
-
-
-class InternalError(Error):
-    """Plumb is at fault."""
+# Tracebacks show the names by which these are imported.
+for _exception in (Error, InternalError, ModelError, ModelWarning, UsageError):
+    _exception.__module__ = __name__
 
 
 class TensorSpec(NamedTuple):
@@ -75,6 +79,9 @@ class Report(NamedTuple):
     inputs: list[TensorSpec | ContainerSpec]
     outputs: list[TensorSpec | ContainerSpec]
     requirements: list[str]
+    parameters: int
+    # None if the count depends on an open extent, a branch or a loop.
+    flops: int | None
 
 
 def _spell_shape(shape: Shape) -> str:

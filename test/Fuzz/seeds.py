@@ -49,6 +49,7 @@ def artifact():
         "inputs": [tensor],
         "results": [tensor | {"name": [255, 0]}],
         "launches": [{"kernel": "k", "family": "map", "nodes": ["y"], "flops": 3}],
+        "source": {"name": "m.onnx", "blake3": "00", "flags": ["--inference"]},
     }
     text = json.dumps(metadata).encode()
     yield text

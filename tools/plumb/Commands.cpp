@@ -11,7 +11,12 @@ using command::Arguments;
 using runtime::Error;
 using Inputs = std::vector<runtime::NamedTensor>;
 
-static CompileOptions getCompileOptions(const Arguments &arguments) {
+void command::printFinding(const Finding &finding) {
+  std::cerr << (finding.isWarning() ? "warning: " : "error: ") << finding.str()
+            << "\n";
+}
+
+CompileOptions command::getCompileOptions(const Arguments &arguments) {
   CompileOptions options;
   for (const std::string &spec : arguments.inputShapes)
     options.addInputShape(spec);
@@ -21,29 +26,14 @@ static CompileOptions getCompileOptions(const Arguments &arguments) {
   options.import.inference = arguments.inference;
   options.import.signature = arguments.signature;
   options.target = arguments.target;
-  options.warn = [](const Finding &warning) {
-    std::cerr << "warning: " << warning.str() << "\n";
-  };
+  options.warn = printFinding;
   return options;
 }
 
-/// Symbols come from the model, so the type needs escaping as a name does.
-static void printTensors(std::string_view role,
-                         std::span<const runtime::TensorSpec> specs) {
-  for (const runtime::TensorSpec &spec : specs) {
-    std::string type = quote(toString(spec));
-    std::cout << role << " " << quote(spec.name) << ": "
-              << type.substr(1, type.size() - 2) << "\n";
-  }
-}
-
-void command::check(const Arguments &arguments) {
-  CheckReport report =
-      plumb::check(arguments.model, getCompileOptions(arguments));
-  printTensors("input", report.signature.inputs);
-  printTensors("output", report.signature.results);
-  for (const std::string &requirement : report.requirements)
-    std::cout << "required by " << requirement << "\n";
+void command::requireNoCompilerFlag(const Arguments &arguments) {
+  if (!arguments.compilerFlag.empty())
+    throw Error::usage(arguments.compilerFlag, " does not apply to ",
+                       quote(arguments.model), ", which is already compiled");
 }
 
 void command::compile(const Arguments &arguments) {
@@ -57,9 +47,7 @@ static runtime::Artifact getArtifact(const Arguments &arguments,
                                      const Inputs &inputs,
                                      bool needsFixedShapes) {
   if (runtime::isArtifact(arguments.model)) {
-    if (!arguments.compilerFlag.empty())
-      throw Error::usage(arguments.compilerFlag, " does not apply to ",
-                         quote(arguments.model), ", which is already compiled");
+    requireNoCompilerFlag(arguments);
     return runtime::Artifact::read(arguments.model);
   }
   CompileOptions options = getCompileOptions(arguments);

@@ -17,12 +17,30 @@ struct Arguments {
   /// One of the flags above that was given, if any was.
   std::string compilerFlag;
 
+  bool asJSON = false;
+  /// Where to draw the findings.
+  std::string graph;
+  /// Which tensors to list.
+  std::string tensors;
+
   EmitKind emit = EmitKind::Artifact;
   std::string output;
   runtime::RunOptions run;
 };
 
+/// Ends a command that has printed its own errors.
+struct Reported {
+  int status;
+};
+
+CompileOptions getCompileOptions(const Arguments &arguments);
+/// For an artifact.
+void requireNoCompilerFlag(const Arguments &arguments);
+/// To standard error.
+void printFinding(const Finding &finding);
+
 void check(const Arguments &arguments);
+void inspect(const Arguments &arguments);
 void compile(const Arguments &arguments);
 void run(const Arguments &arguments);
 void bench(const Arguments &arguments);

@@ -3,6 +3,8 @@
 
 #include "Commands.h"
 
+#include "plumb/Support/Text.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/FileSystem.h"
@@ -26,10 +28,6 @@ static bool print(int file, std::initializer_list<llvm::StringRef> parts) {
   return llvm::all_of(parts, [&](llvm::StringRef part) {
     return write(file, part.data(), part.size()) == std::ssize(part);
   });
-}
-
-static std::string quoteForShell(llvm::StringRef word) {
-  return "'" + llvm::join(llvm::split(word, '\''), R"('\'')") + "'";
 }
 
 static void prepareReproducer(llvm::ArrayRef<const char *> command) {

@@ -75,9 +75,34 @@ static void addEmitOptions(CLI::App &app, Arguments &arguments) {
       ->type_name("FILE");
 }
 
+static CLI::App &addFormatOption(CLI::App &app, Arguments &arguments) {
+  app.add_option_function<std::string>(
+         "--format",
+         [&arguments](const std::string &name) {
+           arguments.asJSON = name == "json";
+         },
+         "JSON goes to standard output, errors included (default: text)")
+      ->type_name("FORMAT")
+      ->check(CLI::IsMember({"text", "json"}));
+  return app;
+}
+
+static void addGraphOption(CLI::App &app, Arguments &arguments) {
+  app.add_option("--graph", arguments.graph,
+                 "Draw the path from each cause to its failure")
+      ->type_name("FILE.svg|FILE.dot")
+      ->check([](const std::string &path) {
+        return path.ends_with(".svg") || path.ends_with(".dot")
+                   ? ""
+                   : "the file's name must end in .svg or .dot";
+      });
+}
+
 int main(int argc, char **argv) {
   command::installCrashReport({argv, size_t(argc)});
-  CLI::App app("Compiles ONNX models to native code, and runs them.", "plumb");
+  CLI::App app(
+      "Compiles ONNX and TensorFlow models to native code, and runs them.",
+      "plumb");
   app.set_version_flag("--version", "plumb " PLUMB_VERSION);
   app.require_subcommand(0, 1);
 
@@ -91,10 +116,22 @@ int main(int argc, char **argv) {
     addCompilerOptions(subcommand, arguments);
     return subcommand;
   };
-  const char *source = "An .onnx, .onnxtxt, .mlir or .mlirbc file";
+  const char *source = "An ONNX or TensorFlow model, or MLIR";
   const char *runnable = "A model, or an artifact";
-  add("check", command::check, "Check a model, and list its inputs and outputs",
-      source);
+  addGraphOption(
+      addFormatOption(add("check", command::check,
+                          "Check a model, and explain its faults or sum it up",
+                          source),
+                      arguments),
+      arguments);
+  addFormatOption(
+      add("inspect", command::inspect,
+          "List a model's tensors, or say what an artifact was made from",
+          runnable),
+      arguments)
+      .add_option("--tensors", arguments.tensors,
+                  "Only the names that hold this text, or match this glob")
+      ->type_name("PATTERN");
   addEmitOptions(add("compile", command::compile,
                      "Compile a model to an artifact, or stop at a phase",
                      source),
@@ -108,12 +145,19 @@ int main(int argc, char **argv) {
 
   if (std::optional<int> status = runtime::parseCommandLine(app, argc, argv))
     return *status;
+  int reported = 0;
   int status = runtime::exitStatusOf([&] {
     if (!chosen)
-      throw runtime::Error::usage("say what to do: check, compile, run or "
-                                  "bench\nRun with --help for usage.");
-    chosen(arguments);
+      throw runtime::Error::usage(
+          "say what to do: check, inspect, compile, run or "
+          "bench\nRun with --help for usage.");
+    try {
+      chosen(arguments);
+    } catch (const command::Reported &failure) {
+      reported = failure.status;
+    }
   });
+  status = std::max(status, reported);
   if (status == static_cast<int>(runtime::ErrorKind::Internal))
     command::leaveReproducer();
   return status;

@@ -1,12 +1,13 @@
 // Checks and compiles model files. The command and Python are thin over this.
 //
-// A model is an ONNX file, binary or text, or MLIR of any phase. Every failure
-// throws `runtime::Error`. Any number of threads may compile at once.
+// A model is ONNX, TensorFlow, or MLIR of any phase. Every failure throws
+// `runtime::Error`. Any number of threads may compile at once.
 
 #ifndef PLUMB_DRIVER_COMPILER_H
 #define PLUMB_DRIVER_COMPILER_H
 
 #include "plumb/Explain/Finding.h"
+#include "plumb/Explain/Flops.h"
 #include "plumb/Runtime/Model.h"
 #include "plumb/Target/Target.h"
 
@@ -16,6 +17,8 @@ namespace plumb {
 class CompileError : public runtime::Error {
 public:
   CompileError(runtime::ErrorKind kind, std::vector<Finding> all);
+  /// For a failure that has only a message.
+  explicit CompileError(const runtime::Error &error);
 
   std::vector<Finding> findings;
 };
@@ -40,10 +43,33 @@ struct CheckReport {
   runtime::Signature signature;
   /// What each run will check of the open extents, and for which node.
   std::vector<std::string> requirements;
+  /// The elements of the weights, other than scalars, indices and masks.
+  int64_t parameters = 0;
+  Flops flops;
 };
 
 /// Goes as far as it can without generating code.
 CheckReport check(const std::string &path, const CompileOptions &options);
+
+struct InnerTensor {
+  /// For a list, that of its elements, with "list" as its container.
+  runtime::TensorSpec spec;
+  /// As `SourceNode::kind`.
+  std::string kind;
+  /// If not, a fault has left only its name.
+  bool isKnown = true;
+};
+
+struct InspectReport {
+  /// Those outside branches and loops, each after the ones it is made from.
+  std::vector<InnerTensor> tensors;
+  std::vector<Finding> errors;
+};
+
+/// Lists the tensors whose names match `pattern`, which is a glob or any part
+/// of a name. Throws for a broken model only if it has no tensors to show.
+InspectReport inspect(const std::string &path, const CompileOptions &options,
+                      llvm::StringRef pattern);
 
 /// The compiler's own memory has been released when this returns.
 runtime::Artifact compile(const std::string &path,

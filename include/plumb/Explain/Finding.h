@@ -46,7 +46,11 @@ struct Finding {
 /// "'conv0' (Conv): ", "model.mlir:3:8: ", or nothing.
 std::string describeLocation(mlir::Location loc);
 
-/// Drops the errors that follow from an earlier one.
+/// Says each warning once, with a note of the other nodes that have it too.
+void groupWarnings(std::vector<Finding> &warnings);
+
+/// Drops the errors that follow from an earlier one, and puts those of
+/// unsupported ops first.
 void dropConsequences(std::vector<Finding> &errors);
 
 } // namespace plumb

@@ -6,6 +6,8 @@
 
 #include "plumb/Import/Options.h"
 
+#include "llvm/ADT/StringMap.h"
+
 namespace plumb {
 
 /// What an import met, up to its end or its failure.
@@ -25,11 +27,24 @@ struct ImportLog {
     mlir::Type type;
   };
 
+  /// Starts the symbols for the extents that a failed node leaves unknown.
+  static constexpr llvm::StringLiteral kStandIn = "?";
+
   /// The inputs that are not bound.
   std::vector<Input> inputs;
   /// The tensors outside branches and loops, in the order of import.
   std::vector<Tensor> tensors;
+  /// The elements of each weight, other than scalars, indices and masks.
+  llvm::StringMap<int64_t> parameters;
+  /// The model's files, in the order in which they were read.
+  std::vector<std::string> files;
+
+  /// Asks for all likely outputs, where a user would have to choose some.
+  bool wantsAllOutputs = false;
 };
+
+/// Scalars, indices and masks are part of a model's structure instead.
+bool holdsParameters(mlir::Type constant);
 
 /// A change that someone can make to a model.
 struct Edit {

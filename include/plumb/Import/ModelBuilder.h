@@ -20,17 +20,22 @@ struct DeclaredInput {
   std::optional<std::vector<InputExtent>> shape;
 };
 
+/// A node whose op Plumb lacks.
+struct UnsupportedNode {
+  std::string name, op;
+  /// Empty for the format's own ops.
+  std::string domain;
+  /// Whether it lies in a branch, a loop or a function.
+  bool isInner = false;
+  /// Otherwise, the tensors at which to cut the graph. Either may be empty.
+  std::string before, after;
+};
+
 /// Builds into `func.func @main` of a new module.
 class ModelBuilder : public TensorBuilder {
 public:
   ModelBuilder(mlir::MLIRContext *context, const ImportOptions &options);
 
-  /// Checks that the options name only tensors that are among `names`.
-  void checkOptions(llvm::ArrayRef<llvm::StringRef> names);
-  /// Reports that `flag` gives a `name` that is not among `names`.
-  [[noreturn]] void failAsUnknownName(llvm::StringRef flag,
-                                      llvm::StringRef name,
-                                      llvm::ArrayRef<llvm::StringRef> names);
   /// The tensor of each input: a constant if it is bound, or else an argument.
   Tensors addInputs(llvm::ArrayRef<DeclaredInput> inputs);
   /// Warns, once for the current node, if it is where an extent becomes 0.
@@ -51,7 +56,12 @@ public:
   /// What a result of the node at `loc` must be known by, as `name`. A null
   /// `result` has failed.
   Tensor publish(llvm::StringRef name, Tensor result);
-  /// Ends the import if an attempt has failed.
+  /// A node may be noted any number of times.
+  void noteUnsupported(UnsupportedNode node);
+  bool hasUnsupported() const { return !unsupported.empty(); }
+  /// Gives one error for each op that was noted, however the import has ended.
+  void reportUnsupported();
+  /// Ends the import if an attempt has failed, or an op is unsupported.
   void requireNoFaults() const;
 
   /// Takes back an input that nothing uses.
@@ -77,6 +87,7 @@ private:
   /// How many nodes are being imported as parts of another.
   int nestedAttempts = 0;
   int faults = 0;
+  std::vector<UnsupportedNode> unsupported;
   llvm::SmallVector<mlir::DictionaryAttr> argumentAttrs;
   llvm::DenseSet<std::pair<mlir::Location, mlir::StringAttr>> warnings;
 };

@@ -24,7 +24,7 @@ struct ImportFailure {
 };
 
 class TensorBuilder;
-struct Edit;
+struct ImportLog;
 struct Repair;
 using Axes = llvm::SmallVector<int64_t>;
 
@@ -177,6 +177,8 @@ public:
   FlowState flow;
   /// The change to the model that this import tries, if any.
   Repair *repair = nullptr;
+  /// Null unless someone has asked for it.
+  ImportLog *log = nullptr;
 };
 
 } // namespace plumb

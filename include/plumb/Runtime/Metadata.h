@@ -56,6 +56,18 @@ struct Launch {
   bool operator==(const Launch &) const = default;
 };
 
+/// What an artifact was compiled from.
+struct Source {
+  /// The model's file or folder, without the folders above it.
+  std::string name;
+  /// The BLAKE3 of its files, in the order in which they were read.
+  std::string hash;
+  /// The compiler's options, as the command spells them.
+  std::vector<std::string> flags;
+
+  bool operator==(const Source &) const = default;
+};
+
 struct Metadata {
   int hostVersion = PLUMB_HOST_VERSION;
   std::string target = "cpu";
@@ -65,6 +77,7 @@ struct Metadata {
   std::vector<std::string> features;
   Signature signature;
   std::vector<Launch> launches;
+  Source source;
 
   bool operator==(const Metadata &) const = default;
 };

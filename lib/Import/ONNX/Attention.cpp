@@ -27,7 +27,8 @@ Tensor appendToPast(Tensor past, Tensor fresh) {
 /// Repeats each head of `x` for the group of query heads that shares it.
 static Tensor shareHeads(Tensor x, Tensor query) {
   Extent own = x.extent(1), wanted = query.extent(1);
-  x.builder().require(Condition::equal(mod(wanted, own), 0), {query, x},
+  x.builder().require(Condition::equal(mod(wanted, own), 0),
+                      {extentOf(query, 1), extentOf(x, 1)},
                       "{0} query heads cannot share {1} heads evenly", wanted,
                       own);
   Tensor repeated = tile(unsqueeze(x, 2), {1, 1, floorDiv(wanted, own), 1, 1});
@@ -69,7 +70,7 @@ static Tensor readHeads(Node &node, size_t index, StringRef attribute) {
                                             ? node.getInt(attribute)
                                             : x.extent(1),
                                         x.extent(1)),
-                       {x}, "{0} differs from the input's {1} heads",
+                       extentOf(x, 1), "{0} differs from the input's {1} heads",
                        quote(attribute), x.extent(1));
   return x;
 }
@@ -118,7 +119,7 @@ static Results attention(Node &node) {
 
   Tensors stages = {scores, capped, masked, weights};
   int64_t stage = node.getInt("qk_matmul_output_mode");
-  builder.require(stage >= 0 && stage < std::ssize(stages), {},
+  builder.require(stage >= 0 && stage < std::ssize(stages), Code::Unsupported,
                   "qk_matmul_output_mode={0} is unsupported", stage);
   return {y, key, value, stages[stage]};
 }

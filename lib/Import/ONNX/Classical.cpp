@@ -242,9 +242,9 @@ static Tensor importTreeEnsemble(Node &node) {
   TensorBuilder &builder = node.builder;
   int64_t aggregate = node.getInt("aggregate_function");
   int64_t transform = node.getInt("post_transform");
-  builder.require(aggregate >= Average && aggregate <= Max, {},
+  builder.require(aggregate >= Average && aggregate <= Max, Code::Unsupported,
                   "aggregate_function={0} is unsupported", aggregate);
-  builder.require(transform >= None && transform <= Logistic, {},
+  builder.require(transform >= None && transform <= Logistic, Code::Unsupported,
                   "post_transform={0} is unsupported", transform);
   Tensor x = getRows(node), leaves = Forest(node).findLeaves(x);
   Tensor votes = widen(gather(node.get("leaf_weights"), leaves, 0));

@@ -22,7 +22,7 @@ static void refuseAny(Node &node, ArrayRef<StringRef> names) {
   for (StringRef name : names)
     node.builder.require(node.has(name) ? !node.getFlag(name)
                                         : !node.find(name),
-                         {}, "{0} is unsupported", quote(name));
+                         Code::Unsupported, "{0} is unsupported", quote(name));
 }
 
 static std::optional<double> getScale(Node &node) {
@@ -64,7 +64,7 @@ static Tensor rotate(Node &node, Tensor x, Tensor positions, bool interleaved) {
 
 static Tensor rotaryEmbedding(Node &node) {
   refuseAny(node, {"is_packed_batching"});
-  node.builder.require(getScale(node).value_or(1) == 1, {},
+  node.builder.require(getScale(node).value_or(1) == 1, Code::Unsupported,
                        "'scale' is unsupported");
   Tensor x = node.input(0), positions = toIndices(node.input(1));
   Extent width = node.get("cos_cache").extent(-1) * 2;
@@ -109,7 +109,7 @@ static Tensor keepWithinBounds(Tensor bounds, Tensor scores) {
 
 static Tensor maskPadding(Node &node, Tensor scores, Tensor mask) {
   if (mask.rank() < 1 || mask.rank() > 3)
-    node.builder.refuse({mask}, "a mask of rank {0} is unsupported",
+    node.builder.refuse(rankOf(mask), "a mask of rank {0} is unsupported",
                         mask.rank());
   Tensor kept =
       mask.rank() == 1

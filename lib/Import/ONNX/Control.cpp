@@ -115,7 +115,7 @@ Data Body::step(const Data &arguments, const Data &state,
 }
 
 Tensor Body::stack(size_t index, const Sequence &sequence) const {
-  node.builder.require(!sequence.isMixed(), {},
+  node.builder.require(!sequence.isMixed(), Code::RankMismatch,
                        "an output of each iteration must keep its rank");
   Tensor list = sequence.toList();
   // No iteration can run, so only the model can tell the shape.
@@ -136,7 +136,8 @@ static Data repeat(FlowNode &node, const Extent &count, const Data &inits,
   try {
     return node.scope.model.flow.loop(0, inits, test, step);
   } catch (const Divergence &divergence) {
-    builder.fail({}, "a state must keep its rank, but goes from {0} to {1}",
+    builder.fail(Code::RankMismatch,
+                 "a state must keep its rank, but goes from {0} to {1}",
                  describeType(divergence.one), describeType(divergence.other));
   }
 }
@@ -229,8 +230,8 @@ Data Loop::step(const Extent &index, const Data &state) const {
     return count.value_or(0) == 0 ? collected.length() : index;
   });
   Tensor proceeds = next[0].toTensor("the body's condition");
-  builder.require(proceeds && proceeds.element().isInteger(1), {},
-                  "the body's first output must be a bool");
+  builder.require(proceeds && proceeds.element().isInteger(1),
+                  Code::TypeMismatch, "the body's first output must be a bool");
   next[0] = count ? Datum() : toScalar(proceeds);
   return next;
 }
@@ -268,7 +269,7 @@ Data Loop::import(Rest rest) const {
     try {
       last = run(1, step(0, state));
     } catch (const Divergence &divergence) {
-      builder.fail({},
+      builder.fail(Code::RankMismatch,
                    "a carried value must keep its rank after the first "
                    "iteration, but goes from {0} to {1}",
                    describeType(divergence.one),

@@ -41,7 +41,8 @@ Datum Datum::unwrap() const {
 
 Tensor Datum::toTensor(const Twine &what) const {
   if (isSequence)
-    elements->builder().fail({}, "{0} must be a tensor, but is a sequence",
+    elements->builder().fail(Code::TypeMismatch,
+                             "{0} must be a tensor, but is a sequence",
                              what.str());
   return unwrap().tensor;
 }
@@ -49,7 +50,8 @@ Tensor Datum::toTensor(const Twine &what) const {
 Sequence Datum::toSequence(const Twine &what) const {
   Datum value = unwrap();
   if (value.tensor)
-    value.tensor.builder().fail({}, "{0} must be a sequence, but is a tensor",
+    value.tensor.builder().fail(Code::TypeMismatch,
+                                "{0} must be a sequence, but is a tensor",
                                 what.str());
   return *value.elements;
 }
@@ -163,10 +165,10 @@ Tensors Junction::pack(const Data &data) {
       forms.push_back({{bool(datum), datum.isSequence}});
   bool isWider = false;
   for (auto [index, form, datum] : llvm::enumerate(forms, data)) {
-    builder.require(form.isNeeded == bool(datum) &&
-                        form.isSequence == datum.isSequence,
-                    {}, "value {0} must be a {1} on all paths, but is not",
-                    index, form.isSequence ? "sequence" : "tensor");
+    builder.require(
+        form.isNeeded == bool(datum) && form.isSequence == datum.isSequence,
+        Code::TypeMismatch, "value {0} must be a {1} on all paths, but is not",
+        index, form.isSequence ? "sequence" : "tensor");
     Layout before = form;
     form.isOptional |= bool(datum.isPresent);
     if (datum.tensor && !form.isOptional)

@@ -6,6 +6,9 @@
 #include "Scope.h"
 #include "Signature.h"
 
+#include "plumb/Import/Names.h"
+
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -48,14 +51,21 @@ static Names getWeightNames(const onnx::GraphProto &graph) {
   return names;
 }
 
-static Names getTensorNames(const onnx::GraphProto &graph) {
-  Names names = getWeightNames(graph);
+static void checkNames(ModelBuilder &builder, const onnx::GraphProto &graph) {
+  ModelNames names;
+  Names tensors = getWeightNames(graph);
   for (const onnx::ValueInfoProto &input : graph.input())
-    names.insert(input.name());
-  for (const onnx::NodeProto &node : graph.node())
-    names.insert_range(node.output());
-  names.remove("");
-  return names;
+    if (tensors.insert(input.name()))
+      names.inputs.push_back(input.name());
+  for (const onnx::NodeProto &node : graph.node()) {
+    tensors.insert_range(node.output());
+    if (!node.name().empty() && !node.output().empty())
+      names.nodes[node.name()] = node.output(0);
+  }
+  tensors.remove("");
+  names.tensors = tensors.getArrayRef();
+  names.check(builder.loc, builder.options,
+              [&](StringRef name) { return tensors.contains(name); });
 }
 
 /// The declared inputs, and then the other tensors that the options replace.
@@ -113,12 +123,13 @@ static OwningOpRef<ModuleOp> importModel(ModelBuilder &builder,
                                          std::optional<std::string> path) {
   const ImportOptions &options = builder.options;
   onnx::GraphProto &graph = *proto.mutable_graph();
-  builder.checkOptions(getTensorNames(graph).getArrayRef());
+  checkNames(builder, graph);
   std::vector<std::string> outputs = options.outputs;
   if (outputs.empty())
     for (const onnx::ValueInfoProto &output : graph.output())
       outputs.push_back(output.name());
-  builder.require(!outputs.empty() && !llvm::is_contained(outputs, ""), {},
+  builder.require(!outputs.empty() && !llvm::is_contained(outputs, ""),
+                  Code::BadFlag,
                   "the graph names no outputs; choose some with --outputs");
 
   ModelState model(proto, builder, std::move(path));
@@ -151,6 +162,7 @@ parseAndImport(MLIRContext *context, const ImportOptions &options,
                function_ref<onnx::ModelProto(TensorBuilder &)> parse) {
   try {
     ModelBuilder builder(context, options);
+    llvm::scope_exit report([&] { builder.reportUnsupported(); });
     onnx::ModelProto proto = parse(builder);
     return importModel(builder, proto, std::move(path));
   } catch (const ImportFailure &) {

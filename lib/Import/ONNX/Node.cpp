@@ -31,9 +31,10 @@ void Node::checkInputTypes() const {
   for (auto [index, input] : llvm::enumerate(inputs)) {
     const auto &formal = getFormal(schema.inputs(), index);
     if (input && !accepts(formal, getTypeCode(input.element())))
-      builder.fail(typeOf(input), "input {0} cannot be {1} in opset {2}",
+      builder.fail(typeOf(input),
+                   "input {0} cannot be {1} in opset {2}, only {3}",
                    quote(formal.GetName()), getElementName(input.element()),
-                   scope.opset);
+                   scope.opset, listAccepted(formal));
   }
 }
 

@@ -67,7 +67,8 @@ public:
     for (const auto &[text, value] : choices)
       if (text == word)
         return value;
-    builder.fail({}, "{0}={1} is unsupported", name, quote(word));
+    builder.fail(Code::Unsupported, "{0}={1} is unsupported", name,
+                 quote(word));
   }
 
   // Many attributes became inputs of the same name. These read either.

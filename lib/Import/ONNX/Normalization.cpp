@@ -5,6 +5,7 @@
 #include "plumb/Import/Quantization.h"
 #include "plumb/Import/Reduction.h"
 #include "plumb/Import/Spatial.h"
+#include "plumb/Import/Training.h"
 
 using namespace mlir;
 
@@ -37,6 +38,7 @@ static Results batchNormalization(Node &node) {
   if (!isTraining(node))
     return {normalize(oldMean, oldVariance), node.input(3), node.input(4)};
 
+  warnOfTraining(node.builder, Training::BatchNorm);
   Axes others = x.axesFrom(0);
   llvm::erase(others, 1);
   Moments batch(x, others);
@@ -74,9 +76,9 @@ static Tensor groupNormalization(Node &node) {
   int64_t groups = node.getInt("num_groups");
   Extent channels = x.extent(1);
   node.builder.require(groups > 0, {}, "'num_groups' must be positive");
-  node.builder.require(Condition::equal(mod(channels, groups), 0), {x},
-                       "{0} channels do not divide into {1} groups", channels,
-                       groups);
+  node.builder.require(
+      Condition::equal(mod(channels, groups), 0), extentOf(x, 1),
+      "{0} channels do not divide into {1} groups", channels, groups);
   Tensor y = reshapeAxes(x, 1, 1, {groups, floorDiv(channels, groups)});
   y = cast(Moments(stash(node, y), y.axesFrom(2))
                .standardize(node.getFloat("epsilon")),

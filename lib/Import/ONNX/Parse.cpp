@@ -2,6 +2,7 @@
 
 #include "Parse.h"
 
+#include "plumb/Import/Log.h"
 #include "plumb/Import/ONNX/Import.h"
 #include "plumb/Support/Source.h"
 
@@ -82,6 +83,8 @@ ModelProto parseFile(TensorBuilder &builder, StringRef path) {
       llvm::sys::fs::openFileForRead(path, file))
     return parseBytes(builder, {path, map()->getBuffer()}, isText);
 
+  if (builder.log)
+    builder.log->files.push_back(path.str());
   // Streaming keeps the weights in memory only once.
   io::FileInputStream stream(file, /*block_size=*/1 << 16);
   stream.SetCloseOnDelete(true);

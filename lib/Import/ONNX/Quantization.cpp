@@ -220,7 +220,7 @@ static Tensor unpackZeroPoints(Tensor bytes, Tensor scales, Type codes) {
 }
 
 static Tensor matMulNBits(Node &node) {
-  node.builder.require(!node.getFlag("weight_prepacked"), {},
+  node.builder.require(!node.getFlag("weight_prepacked"), Code::Unsupported,
                        "weights that are packed for a GPU are unsupported");
   Type codes = getPackedType(node);
   int64_t rows = getSize(node, "N"), depth = getSize(node, "K"),

@@ -4,6 +4,7 @@
 
 #include "plumb/Import/Random.h"
 #include "plumb/Import/Reduction.h"
+#include "plumb/Import/Training.h"
 
 using namespace mlir;
 
@@ -93,6 +94,7 @@ static Tensors importDropout(Node &node) {
     return Tensors{x, broadcastTo(builder.scalar(mask, 1), x.shape())};
   };
   auto dropSome = [&] {
+    warnOfTraining(builder, Training::Dropout);
     Tensor wide = widen(x), given = node.find("ratio");
     Tensor ratio = given ? cast(toScalar(given), wide.element())
                          : builder.scalar(wide.element(), 0.5);

@@ -33,7 +33,8 @@ static const ActivationInfo &findActivation(Node &node, StringRef name) {
   for (const ActivationInfo &info : kActivations)
     if (info.name.equals_insensitive(name))
       return info;
-  node.builder.fail({}, "the activation {0} is unsupported", quote(name));
+  node.builder.fail(Code::Unsupported, "the activation {0} is unsupported",
+                    quote(name));
 }
 
 /// The activations of all directions. Each takes the next alpha and beta, if it
@@ -82,7 +83,7 @@ static Tensor pickDirection(Node &node, StringRef name, int64_t rank,
   x.requireRank(rank, quote(name));
   if (name.starts_with("initial"))
     x = putBatchSecond(node, x);
-  node.builder.require(Condition::equal(x.extent(0), count), {x},
+  node.builder.require(Condition::equal(x.extent(0), count), extentOf(x, 0),
                        "{0} must have {1} directions, but has {2}", quote(name),
                        count, x.extent(0));
   return getRow(x, direction);
@@ -123,7 +124,8 @@ static Tensors importDirection(Node &node, Cell kind, int64_t direction,
   Tensor weight = pickMatrix("W"), recurrence = pickMatrix("R");
   Extent size = node.has("hidden_size") ? node.getInt("hidden_size")
                                         : recurrence.extent(0);
-  builder.require(Condition::equal(size, recurrence.extent(0)), {recurrence},
+  builder.require(Condition::equal(size, recurrence.extent(0)),
+                  extentOf(recurrence, 0),
                   "'hidden_size' is {0}, but 'R' is for a size of {1}", size,
                   recurrence.extent(0));
   Extent gates = size * RecurrentOp::countGates(kind);

@@ -85,8 +85,8 @@ static Tensor scaleBy(Node &node, Tensor x, StringRef name) {
   float factor = node.getFloat(name);
   if (x.isFloat() || factor == std::floor(factor))
     return x * factor;
-  node.builder.fail({x}, "a fractional {0} is unsupported for integers",
-                    quote(name));
+  node.builder.refuse(typeOf(x), "a fractional {0} is unsupported for integers",
+                      quote(name));
 }
 
 static Tensor gemm(Node &node) {

@@ -84,7 +84,8 @@ static Tensor findFilled(Node &node, StringRef name) {
 static void keepAspectRatio(Node &node, bool cover, Targets &targets) {
   Tensor x = node.input(), scale;
   for (const Target &target : targets) {
-    node.builder.require(Condition::atLeast(x.extent(target.axis), 1), {x},
+    node.builder.require(Condition::atLeast(x.extent(target.axis), 1),
+                         extentOf(x, target.axis),
                          "an empty input has no aspect ratio");
     Tensor own = getScale(node, target);
     scale = !scale ? own : cover ? maximum(scale, own) : minimum(scale, own);
@@ -106,7 +107,7 @@ static Targets readTargets(Node &node) {
   Tensor given = scales ? scales : sizes;
   given.requireRank(1, "the list of scales or sizes");
   node.builder.require(Condition::equal(given.extent(0), std::ssize(axes)),
-                       {x, given},
+                       {rankOf(x), extentOf(given, 0)},
                        "{0} axes are resized, but the scales or sizes are {1}",
                        axes.size(), toString(given.shape()));
   given = reshape(given, Extent(std::ssize(axes)));

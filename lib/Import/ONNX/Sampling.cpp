@@ -67,9 +67,9 @@ static Tensor importGridSample(Node &node) {
   Tensor x = node.input(0), grid = widen(node.input(1));
   int64_t count = int64_t(getSpatialRank(node));
   grid.requireRank(count + 2, "the grid");
-  node.builder.require(Condition::equal(grid.extent(-1), count), {x, grid},
-                       "the grid needs {0} coordinates, but has {1}", count,
-                       grid.extent(-1));
+  node.builder.require(
+      Condition::equal(grid.extent(-1), count), {extentOf(grid, -1), rankOf(x)},
+      "the grid needs {0} coordinates, but has {1}", count, grid.extent(-1));
   Tensor real = x.isFloat() ? widen(x) : cast(x, node.builder.ops.getF64Type());
   Shape shape = {x.extent(0), x.extent(1)};
   for (int64_t axis : llvm::seq(count))
@@ -198,9 +198,9 @@ static Tensor poolRegions(Node &node, Tensor boxes, Tensor owners,
 static Tensor readRegions(Node &node, int64_t columns) {
   Tensor regions = node.input(1);
   regions.requireRank(2, "'rois'");
-  node.builder.require(Condition::equal(regions.extent(1), columns), {regions},
-                       "a region needs {0} numbers, but has {1}", columns,
-                       regions.extent(1));
+  node.builder.require(
+      Condition::equal(regions.extent(1), columns), extentOf(regions, 1),
+      "a region needs {0} numbers, but has {1}", columns, regions.extent(1));
   return widen(regions);
 }
 

@@ -8,7 +8,6 @@
 #include "plumb/Import/Inlining.h"
 
 #include "onnx/shape_inference/attribute_binder.h"
-#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -47,7 +46,7 @@ ModelState::findFunction(const NodeProto &call) const {
 }
 
 static int checkOpset(TensorBuilder &builder, int64_t opset) {
-  builder.require(opset >= 1 && opset <= kLastOpset, {},
+  builder.require(opset >= 1 && opset <= kLastOpset, Code::Unsupported,
                   "opset {0} is unsupported: Plumb reads opsets {1} to {2}",
                   opset, kFirstOpset, kLastOpset);
   return int(opset);
@@ -104,41 +103,35 @@ static void addInnerNodes(const ModelState &model,
   }
 }
 
-void Scope::reportUnsupported() {
+void Scope::noteUnsupported() {
   auto isLacking = [&](const NodeProto *node) { return !isSupported(*node); };
   if (llvm::none_of(work.nodes, isLacking))
     return;
   // The import fails, so those of a branch that it might have skipped count
   // too.
-  llvm::SetVector<const NodeProto *> nodes(llvm::from_range,
-                                           model.root->work.nodes);
+  const Scope &root = *model.root;
+  llvm::SetVector<const NodeProto *> nodes(llvm::from_range, root.work.nodes);
   addInnerNodes(model, nodes);
-  llvm::MapVector<std::pair<StringRef, StringRef>,
-                  SmallVector<const NodeProto *>>
-      unsupported;
-  auto getType = [](const NodeProto *node) {
-    return std::pair<StringRef, StringRef>(node->domain(), node->op_type());
+  llvm::StringSet<> computed, noted;
+  auto note = [&](const NodeProto &node, StringRef name, bool isInner) {
+    auto before = llvm::find_if(
+        node.input(), [&](StringRef each) { return computed.contains(each); });
+    noted.insert(getHandlerKey(node));
+    model.builder.noteUnsupported(
+        {name.str(), node.op_type(),
+         isDefaultDomain(node.domain()) ? "" : node.domain(), isInner,
+         before == node.input().end() ? "" : *before,
+         node.output().empty() ? "" : node.output(0)});
   };
-  for (const NodeProto *node : nodes)
-    if (!model.root->isSupported(*node))
-      unsupported[getType(node)].push_back(node);
+  for (auto [index, node] : llvm::enumerate(nodes))
+    if (!root.isSupported(*node))
+      note(*node, getSourceNode(*node).name, index >= root.work.nodes.size());
+    else if (node->op_type() != "Constant")
+      computed.insert_range(node->output());
   // The body of one of ONNX's own functions is no part of the model.
-  llvm::DenseSet<const NodeProto *> own;
   for (const NodeProto *node : llvm::make_filter_range(work.nodes, isLacking))
-    if (unsupported.insert({getType(node), {node}}).second)
-      own.insert(node);
-  for (const auto &[type, users] : unsupported) {
-    const Scope *owner = own.contains(users.front()) ? this : model.root;
-    InFlightDiagnostic error =
-        emit(owner->locate(*users.front()), Code::UnsupportedOp)
-        << "the op " << quote(type.second);
-    if (!isDefaultDomain(type.first))
-      error << " of the domain " << quote(type.first);
-    error << " is unsupported";
-    if (users.size() > 1)
-      error << " (" << users.size() << " nodes use it)";
-  }
-  throw ImportFailure();
+    if (!noted.contains(getHandlerKey(*node)))
+      note(*node, getSourceNodes(locate(*node)).front().name, /*isInner=*/true);
 }
 
 void Scope::plan(NodeList &nodes, ArrayRef<std::string> names,
@@ -149,7 +142,7 @@ void Scope::plan(NodeList &nodes, ArrayRef<std::string> names,
   wanted = names;
   work = schedule(model.builder, nodes, wanted, given);
   work.needed.erase("");
-  reportUnsupported();
+  noteUnsupported();
 }
 
 void Scope::addInitializers(onnx::GraphProto &graph) {
@@ -210,7 +203,8 @@ Data Scope::importOp(NodeProto &node, Data inputs, Rest rest) {
   model.builder.require(
       !isDefaultDomain(node.domain()) || opset >= kFirstOpset ||
           schema == onnx_import::findSchema(node, kFirstOpset),
-      {}, "this op is supported from opset {0}, but the model has opset {1}",
+      Code::Unsupported,
+      "this op is supported from opset {0}, but the model has opset {1}",
       kFirstOpset, opset);
   std::string key = getHandlerKey(node);
   if (getFlowHandlers().contains(key)) {
@@ -249,7 +243,7 @@ void Scope::attemptNode(NodeProto &node) {
   llvm::SaveAndRestore place(model.builder.loc, locate(node));
   Data outputs;
   auto hasFailed = [&](StringRef name) { return failed.contains(name); };
-  if (llvm::none_of(node.input(), hasFailed) &&
+  if (llvm::none_of(node.input(), hasFailed) && isSupported(node) &&
       model.builder.attempt([&] { outputs = importNode(node, nullptr); }))
     return defineOutputs(node, std::move(outputs));
   for (const std::string &name : node.output())
@@ -317,7 +311,7 @@ Scope::keepNeeded(const NodeProto &node, std::vector<std::string> names) const {
 void Scope::planInner(Scope &inner, NodeList &nodes,
                       ArrayRef<std::string> names) const {
   inner.depth = depth + 1;
-  model.builder.require(inner.depth <= kMaxCallDepth, {},
+  model.builder.require(inner.depth <= kMaxCallDepth, Code::Limit,
                         "calls and branches may nest {0} deep, but go deeper",
                         kMaxCallDepth);
   inner.plan(nodes, names, {llvm::from_range, inner.values.keys()});

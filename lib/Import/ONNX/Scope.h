@@ -43,7 +43,7 @@ public:
   Scope(ModelState &model, const OpsetList &opsets, int64_t fallbackOpset);
 
   /// Picks the nodes that `wanted` needs, short of those tensors that will be
-  /// `given`. Reports all that are unsupported.
+  /// `given`. Notes all that are unsupported.
   void plan(NodeList &nodes, llvm::ArrayRef<std::string> wanted,
             llvm::StringSet<> given);
   bool needs(llvm::StringRef name) const { return work.needed.contains(name); }
@@ -85,7 +85,7 @@ private:
   const onnx::OpSchema *findSchema(const onnx::NodeProto &node) const;
   int getVersion(const onnx::NodeProto &node) const;
   bool isSupported(const onnx::NodeProto &node) const;
-  void reportUnsupported();
+  void noteUnsupported();
   Datum lookup(llvm::StringRef name);
   Data importNode(onnx::NodeProto &node, Rest rest);
   Data importOp(onnx::NodeProto &node, Data inputs, Rest rest);

@@ -58,7 +58,7 @@ static Tensor importNonMaxSuppression(Node &node) {
   Tensor boxes = readCorners(node), scores = node.input(1);
   scores.requireRank(3, "'scores'");
   builder.require(Condition::equal(boxes.extent(0), scores.extent(0)),
-                  {boxes, scores},
+                  {extentOf(boxes, 0), extentOf(scores, 0)},
                   "there are boxes for {0} images, but scores for {1}",
                   boxes.extent(0), scores.extent(0));
   auto getOr = [&](size_t index, Type element, double fallback) {
@@ -167,9 +167,9 @@ static Tensors eliminate(Tensor matrices, const Extent &column) {
 static Tensor importDet(Node &node) {
   Tensor x = node.input();
   Extent size = x.extent(-1);
-  node.builder.require(Condition::equal(x.extent(-2), size), {x},
-                       "the matrices must be square, but are {0} by {1}",
-                       x.extent(-2), size);
+  node.builder.require(
+      Condition::equal(x.extent(-2), size), {extentOf(x, -2), extentOf(x, -1)},
+      "the matrices must be square, but are {0} by {1}", x.extent(-2), size);
   Shape batch = x.shape();
   batch.pop_back_n(2);
   Tensor matrices = reshape(widen(x), {product(batch), size, size});

@@ -11,7 +11,7 @@ namespace plumb::onnx_import {
 /// The last axis of `x` has the real parts, and perhaps the imaginary ones.
 static Complex splitParts(Tensor x) {
   int64_t parts = x.fixedExtent(-1);
-  x.builder().require(parts == 1 || parts == 2, {x},
+  x.builder().require(parts == 1 || parts == 2, extentOf(x, -1),
                       "the last axis must have 1 real or 2 complex parts, but "
                       "has {0}",
                       parts);
@@ -94,7 +94,7 @@ static Tensor importSTFT(Node &node) {
   }
   builder.require(Condition::atLeast(step, 1), {},
                   "'frame_step' must be positive");
-  builder.require(Condition::atLeast(x.extent(1), length), {x},
+  builder.require(Condition::atLeast(x.extent(1), length), extentOf(x, 1),
                   "a frame of {0} does not fit a signal of {1}", length,
                   x.extent(1));
   Tensor starts = builder.iota(floorDiv(x.extent(1) - length, step) + 1) *

@@ -30,7 +30,7 @@ static bool padsSame(Node &node) {
 
 size_t getSpatialRank(Node &node) {
   Tensor x = node.input();
-  node.builder.require(x.rank() >= 3, {x},
+  node.builder.require(x.rank() >= 3, rankOf(x),
                        "the input needs a batch, channels and a spatial axis, "
                        "but is {0}",
                        toString(x.shape()));
@@ -42,7 +42,7 @@ static Axes getList(Node &node, StringRef name, size_t count, int64_t least) {
   Axes list = node.findIntegers(name).value_or(Axes());
   if (list.empty())
     list.assign(count, least);
-  node.builder.require(list.size() == count, {node.input()},
+  node.builder.require(list.size() == count, rankOf(node.input()),
                        "{0} must have {1} entries, but is {2}", quote(name),
                        count, toString(list));
   node.builder.require(*llvm::min_element(list) >= least, {},
@@ -75,7 +75,12 @@ static SlidingWindow applyAutoPad(Node &node, SlidingWindow window) {
 //===----------------------------------------------------------------------===//
 
 SlidingWindow readKernel(Node &node, Tensor weight) {
-  weight.requireRank(int64_t(getSpatialRank(node)) + 2, "the weight");
+  Tensor x = node.input();
+  node.builder.require(weight.rank() == int64_t(getSpatialRank(node)) + 2,
+                       {rankOf(x), rankOf(weight)},
+                       "the input and the weight must have one rank, but are "
+                       "{0} and {1}",
+                       toString(x.shape()), toString(weight.shape()));
   Axes sizes;
   for (int64_t axis : weight.axesFrom(2))
     sizes.push_back(weight.fixedExtent(axis));
@@ -265,8 +270,8 @@ static Tensor importCol2Im(Node &node) {
                     toString(sizes), toString(image));
     counts.push_back(floorDiv(room, window.strides[i]) + 1);
   }
-  builder.require(Condition::equal(product(counts), x.extent(2)), {x},
-                  "the image has {0} blocks, but the input {1}",
+  builder.require(Condition::equal(product(counts), x.extent(2)),
+                  extentOf(x, 2), "the image has {0} blocks, but the input {1}",
                   product(counts), x.extent(2));
   Extent channels = divideIntoBlocks(x, 1, product(sizes));
   Extent planes = x.extent(0) * channels, area = product(image);

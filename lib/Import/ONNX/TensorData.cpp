@@ -10,6 +10,8 @@
 #include "plumb/Import/Serial.h"
 #include "plumb/Support/Source.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 using namespace mlir;
 using onnx::TensorProto;
 
@@ -52,7 +54,7 @@ Type requireElementType(TensorBuilder &builder, int64_t code) {
     return type;
   bool named =
       llvm::isInt<32>(code) && TensorProto::DataType_IsValid(int(code));
-  builder.fail({}, "the element type {0} is unsupported",
+  builder.fail(Code::Unsupported, "the element type {0} is unsupported",
                named ? StringRef(TensorProto::DataType_Name(code)).lower()
                      : std::to_string(code));
 }
@@ -75,6 +77,15 @@ onnx::TypeProto getTypeProto(Tensor tensor) {
       dim->set_dim_value(extent.getOffset());
   }
   return type;
+}
+
+std::string listAccepted(const Formal &formal) {
+  SmallVector<StringRef> names;
+  for (auto [code, name] : kElementTypes)
+    if (accepts(formal, code))
+      names.push_back(name);
+  std::string last = names.empty() ? "no tensor" : names.pop_back_val().str();
+  return names.empty() ? last : llvm::join(names, ", ") + " or " + last;
 }
 
 bool accepts(const Formal &formal, int code) {
@@ -177,7 +188,7 @@ Tensor TensorReader::read(const onnx::AttributeProto &attribute) {
     *proto.mutable_float_data() = attribute.floats();
     break;
   default:
-    builder.fail({}, "the attribute {0} is unsupported",
+    builder.fail(Code::Unsupported, "the attribute {0} is unsupported",
                  quote(attribute.name()));
   }
   bool isFloat = attribute.type() == onnx::AttributeProto::FLOAT ||

@@ -22,6 +22,8 @@ inline const Formal &getFormal(llvm::ArrayRef<Formal> formals, size_t index) {
 }
 /// Whether `formal` may be a tensor of the type `code`.
 bool accepts(const Formal &formal, int code);
+/// "float32, float16 or float64".
+std::string listAccepted(const Formal &formal);
 
 /// Zeros of `shape`, with `values` at `indices`. Those are positions in
 /// row-major order, or rows of coordinates.

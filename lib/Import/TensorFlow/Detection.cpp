@@ -163,12 +163,13 @@ static Tensor cropAndResize(Node &node) {
   images.requireRank(4, "the images");
   boxes.requireRank(2, "the boxes");
   owners.requireRank(1, "the boxes' image indices");
-  builder.require(Condition::equal(boxes.extent(1), 4), {boxes},
+  builder.require(Condition::equal(boxes.extent(1), 4), extentOf(boxes, 1),
                   "a box has 4 coordinates, but these have {0}",
                   boxes.extent(1));
   builder.require(Condition::equal(boxes.extent(0), owners.extent(0)),
-                  {boxes, owners}, "there are {0} boxes, but {1} image indices",
-                  boxes.extent(0), owners.extent(0));
+                  {extentOf(boxes, 0), extentOf(owners, 0)},
+                  "there are {0} boxes, but {1} image indices", boxes.extent(0),
+                  owners.extent(0));
   Shape size = node.extents(3, "the crop size");
   builder.require(size.size() == 2, {},
                   "the crop size must have 2 elements, but has {0}",

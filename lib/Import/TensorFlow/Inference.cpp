@@ -33,28 +33,39 @@ static void becomeIdentity(GraphNode &node, Port of) {
 // Batch norm
 //===----------------------------------------------------------------------===//
 
-/// Makes the normalisation that computes `statistic` use `variable` instead.
-static void useMovingAverage(Port statistic, Port variable, int depth = 0) {
+/// Gets the port that computes a statistic, and its moving average.
+using StatisticFn = function_ref<void(Port, Port)>;
+
+static void findStatistic(Port statistic, Port variable, StatisticFn visit,
+                          int depth = 0) {
   constexpr int kMaxDepth = 4;
   if (!statistic || depth > kMaxDepth)
     return;
   GraphNode &node = *statistic.node;
-  if (node.op.starts_with("FusedBatchNorm")) {
-    if (node.inputs.size() == 5 &&
-        (statistic.index == 1 || statistic.index == 2))
-      node.inputs[2 + statistic.index] = variable;
-  } else if (node.op == "Squeeze") {
-    // Each result of tf.nn.moments ends so.
-    becomeIdentity(node, variable);
+  // Each result of tf.nn.moments ends in a Squeeze.
+  if (node.op.starts_with("FusedBatchNorm") || node.op == "Squeeze") {
+    visit(statistic, variable);
   } else if (node.is({"Merge", "Mul"}) && node.inputs.size() == 2) {
     // Past a choice of mode, or the removal of Bessel's correction.
     for (size_t index : {0, 1})
-      useMovingAverage(getOperand(statistic, index), variable, depth + 1);
+      findStatistic(getOperand(statistic, index), variable, visit, depth + 1);
   }
 }
 
+/// Makes the normalisation that computes `statistic` use `variable` instead.
+static void useMovingAverage(Port statistic, Port variable) {
+  GraphNode &node = *statistic.node;
+  if (node.op == "Squeeze")
+    becomeIdentity(node, variable);
+  else if (node.inputs.size() == 5 &&
+           (statistic.index == 1 || statistic.index == 2))
+    node.inputs[2 + statistic.index] = variable;
+}
+
 /// Matches `variable -= (variable - statistic) * rate`.
-static void followUpdate(Port update) {
+static void followUpdate(Port update, StatisticFn visit) {
+  if (!is(update, {"AssignSub", "AssignSubVariableOp"}))
+    return;
   Port variable = getOperand(update, 0), change = getOperand(update, 1);
   // A debiased average is kept in a further variable, which this one only
   // feeds.
@@ -64,42 +75,64 @@ static void followUpdate(Port update) {
   for (size_t index : {0, 1})
     if (Port gap = getOperand(change, index);
         is(gap, {"Sub"}) && getOperand(gap, 0) == variable)
-      useMovingAverage(getOperand(gap, 1), variable);
+      findStatistic(getOperand(gap, 1), variable, visit);
 }
 
 //===----------------------------------------------------------------------===//
 // Dropout
 //===----------------------------------------------------------------------===//
 
-/// Whether `port` is uniform noise after at most `steps` shifts and scalings.
-static bool isNoise(Port port, int steps) {
+/// The uniform noise that `port` is, after at most `steps` shifts and scalings.
+static Port findNoise(Port port, int steps) {
   if (is(port, {"RandomUniform", "StatelessRandomUniform",
                 "StatelessRandomUniformV2"}))
-    return true;
-  return steps > 0 && is(port, {"Add", "AddV2", "Mul"}) &&
-         (isNoise(getOperand(port, 0), steps - 1) ||
-          isNoise(getOperand(port, 1), steps - 1));
+    return port;
+  if (steps == 0 || !is(port, {"Add", "AddV2", "Mul"}))
+    return {};
+  Port noise = findNoise(getOperand(port, 0), steps - 1);
+  return noise ? noise : findNoise(getOperand(port, 1), steps - 1);
 }
 
-static bool isDropoutMask(Port port) {
-  return is(port, {"Floor", "GreaterEqual"}) && isNoise(getOperand(port, 0), 3);
-}
+namespace {
+/// Both ports are missing where there is no dropout.
+struct Dropout {
+  Port input, noise;
+};
+} // namespace
 
 /// Matches `x / keep * mask` and `select(mask, x * scale, 0)`.
-static void bypassDropout(Port result) {
+static Dropout matchDropout(Port result) {
+  if (!is(result, {"Mul", "Select", "SelectV2"}))
+    return {};
   bool selects = result.node->op != "Mul";
   Port scaled = result.node->input(selects ? 1 : 0);
-  if (isDropoutMask(getOperand(result, selects ? 0 : 1)) &&
-      is(scaled, {"Div", "Mul", "RealDiv"}) && scaled.node->input(0))
-    becomeIdentity(*result.node, scaled.node->input(0));
+  Port mask = getOperand(result, selects ? 0 : 1);
+  if (!is(mask, {"Floor", "GreaterEqual"}) ||
+      !is(scaled, {"Div", "Mul", "RealDiv"}))
+    return {};
+  Dropout found{scaled.node->input(0), findNoise(getOperand(mask, 0), 3)};
+  return found.input && found.noise ? found : Dropout();
 }
 
 void rewriteForInference(Graph &graph) {
   for (GraphNode &node : graph.nodes) {
-    if (node.is({"AssignSub", "AssignSubVariableOp"}))
-      followUpdate({&node});
-    else if (node.is({"Mul", "Select", "SelectV2"}))
-      bypassDropout({&node});
+    followUpdate({&node}, useMovingAverage);
+    if (Port input = matchDropout({&node}).input)
+      becomeIdentity(node, input);
+  }
+}
+
+void findTrainingNodes(Graph &graph, TrainingNodes &nodes) {
+  for (GraphNode &node : graph.nodes) {
+    followUpdate({&node}, [&](Port statistic, Port) {
+      // A variance is the mean of something that was squared.
+      Port mean = getOperand(statistic, 0);
+      if (is(statistic, {"Squeeze"}) && is(mean, {"Mean"}) &&
+          is(getOperand(mean, 0), {"Square", "SquaredDifference"}))
+        nodes[statistic.node] = Training::BatchNorm;
+    });
+    if (Port noise = matchDropout({&node}).noise)
+      nodes[noise.node] = Training::Dropout;
   }
 }
 

@@ -4,9 +4,10 @@
 
 #include "TensorData.h"
 
+#include "plumb/Import/Log.h"
+#include "plumb/Import/Names.h"
 #include "plumb/Support/Source.h"
-
-#include "llvm/ADT/StringExtras.h"
+#include "plumb/Support/Text.h"
 
 #include <set>
 
@@ -25,14 +26,7 @@ static StringRef dropZero(StringRef name) {
 template <typename Names>
 static std::string listNames(const Names &names) {
   constexpr size_t kListed = 20;
-  std::vector<std::string> quoted;
-  for (StringRef name : names)
-    quoted.push_back(quote(name));
-  if (size_t count = quoted.size(); count > kListed) {
-    quoted.resize(kListed);
-    quoted.push_back("and " + std::to_string(count - kListed) + " more");
-  }
-  return quoted.empty() ? "none" : llvm::join(quoted, ", ");
+  return quoteSome(llvm::to_vector_of<StringRef>(names), kListed);
 }
 
 static bool isPlaceholder(const GraphNode &node) {
@@ -171,7 +165,10 @@ static std::vector<std::string> findLikelyOutputs(const ModelState &model) {
   });
   // Freezing has pruned a graph to the outputs that someone chose.
   bool isFrozen = llvm::none_of(model.graph.nodes, isVariable);
-  model.builder.require(sinks.size() == 1 || (isFrozen && !sinks.empty()), {},
+  const ImportLog *log = model.builder.log;
+  bool takesAll = isFrozen || (log && log->wantsAllOutputs);
+  model.builder.require(sinks.size() == 1 || (takesAll && !sinks.empty()),
+                        Code::BadFlag,
                         "the model does not say which tensors are its outputs; "
                         "choose with --outputs; the candidates are {0}",
                         listNames(sinks));
@@ -190,6 +187,7 @@ public:
 
   Interface run() {
     readSignature();
+    checkNames();
     for (const auto &[key, info] : signatureInputs)
       if (Port port = model.graph.find(info->name())) {
         Type element = findElementType(builder.getContext(), info->dtype());
@@ -223,7 +221,7 @@ private:
     if (!names.contains(name)) {
       builder.require(options.signature.empty() &&
                           (names.empty() || !options.outputs.empty()),
-                      {},
+                      Code::BadFlag,
                       "the model has no signature {0}; choose with "
                       "--signature among: {1}",
                       quote(name), listNames(names));
@@ -235,21 +233,40 @@ private:
       signatureOutputs[dropZero(key).str()] = &info;
   }
 
+  ModelNames getNames() const {
+    ModelNames names;
+    llvm::append_range(names.inputs, llvm::make_first_range(signatureInputs));
+    names.tensors = names.inputs;
+    llvm::append_range(names.tensors, llvm::make_first_range(signatureOutputs));
+    for (const GraphNode &node : model.graph.nodes) {
+      if (model.graph.find(node.name))
+        names.tensors.push_back(node.name);
+      if (signatureInputs.empty() && isPlaceholder(node))
+        names.inputs.push_back(node.name);
+    }
+    return names;
+  }
+
+  void checkNames() const {
+    getNames().check(builder.loc, options, [&](StringRef name) {
+      std::string key = dropZero(name).str();
+      return signatureInputs.contains(key) || signatureOutputs.contains(key) ||
+             model.graph.find(name);
+    });
+  }
+
   /// Keys in `first` hide those in `second`, and both hide the nodes' names.
-  Port find(StringRef name, StringRef flag, const Tensors &first,
-            const Tensors &second) {
+  Port find(StringRef name, const Tensors &first, const Tensors &second) {
     StringRef tensor = name;
     for (const Tensors *keys : {&second, &first})
       if (auto found = keys->find(dropZero(name).str()); found != keys->end())
         tensor = found->second->name();
-    if (Port port = model.graph.find(tensor))
-      return port;
-    SmallVector<StringRef> known;
-    llvm::append_range(known, llvm::make_first_range(first));
-    llvm::append_range(known, llvm::make_first_range(second));
-    for (const GraphNode &node : model.graph.nodes)
-      known.push_back(node.name);
-    builder.failAsUnknownName(flag, tensor, known);
+    Port port = model.graph.find(tensor);
+    builder.require(bool(port), {},
+                    "the model's signature names {0}, but its graph has no "
+                    "such tensor",
+                    quote(tensor));
+    return port;
   }
 
   /// Makes `port` an input, unless it is one, and returns the input's name.
@@ -274,12 +291,12 @@ private:
   Map respell(const Map &given, StringRef flag) {
     Map respelt;
     for (const auto &[name, value] : given) {
-      Port port = find(name, flag, signatureInputs, signatureOutputs);
+      Port port = find(name, signatureInputs, signatureOutputs);
       builder.require(
           respelt
               .emplace(declare(port, dropZero(name), /*required=*/true), value)
               .second,
-          {}, "{0} names the tensor {1} twice", flag, quote(name));
+          Code::BadFlag, "{0} names the tensor {1} twice", flag, quote(name));
     }
     return respelt;
   }
@@ -296,7 +313,7 @@ private:
       builder.require(input.element || isPlaceholder(*port.node) ||
                           (given != options.inputShapes.end() &&
                            !given->second.elementType.empty()),
-                      {},
+                      Code::BadFlag,
                       "the graph gives {0} no supported type; add one to its "
                       "--input-shape, as in 1x8:f32",
                       quote(input.name));
@@ -319,7 +336,7 @@ private:
       names = findLikelyOutputs(model);
     for (const std::string &name : names)
       result.outputs.push_back(
-          replace(find(name, "--outputs", signatureOutputs, signatureInputs)));
+          replace(find(name, signatureOutputs, signatureInputs)));
   }
 
   ModelState &model;

@@ -140,7 +140,8 @@ static Tensor writeSome(Tensor list, Tensor indices, Tensor rows, bool grow) {
   Extent count = rows.extent(0), length = listLength(list);
   bool isInOrder = countsUp(indices);
   list.builder().require(Condition::equal(indices.extent(0), count),
-                         {indices, rows}, "there are {0} indices for {1} rows",
+                         {extentOf(indices, 0), extentOf(rows, 0)},
+                         "there are {0} indices for {1} rows",
                          indices.extent(0), count);
   if (isInOrder &&
       (length == count || length == 0 || getListType(list).isBlank())) {

@@ -13,8 +13,7 @@ namespace plumb::tf_import {
 namespace {
 class LoopBuilder {
 public:
-  LoopBuilder(ModelState &model, const Loop &loop)
-      : model(model), loop(loop), reported(model.unsupported) {}
+  LoopBuilder(ModelState &model, const Loop &loop) : model(model), loop(loop) {}
 
   Data build();
 
@@ -30,8 +29,6 @@ private:
   const Loop &loop;
   /// The shapes and counts that no step has been seen to change.
   Indices steady;
-  /// A report is lost with the attempt that made it, and must be made again.
-  const llvm::StringSet<> reported;
 };
 } // namespace
 
@@ -48,7 +45,6 @@ bool LoopBuilder::probe(function_ref<void()> import) {
   if (model.isProbing)
     return false;
   llvm::SaveAndRestore probing(model.isProbing, true);
-  llvm::SaveAndRestore unsupported(model.unsupported);
   return tryAndDiscard(model.builder, import);
 }
 
@@ -113,7 +109,6 @@ Data LoopBuilder::build() {
       model.builder, getCarried(loop.inits),
       [&](ArrayRef<Tensor> carried) { return loop.test(bind(carried)); },
       [&](ArrayRef<Tensor> carried) {
-        model.unsupported = reported;
         dropChanging(carried);
         return getCarried(advance(bind(carried), loop.carried));
       }));

@@ -38,9 +38,9 @@ static Tensor ensureShape(Node &node) {
   x.requireRank(std::ssize(*shape), "the input");
   for (auto [axis, wanted, found] : llvm::enumerate(*shape, x.shape()))
     if (wanted)
-      node.builder.require(Condition::equal(found, *wanted), {x},
-                           "axis {0} must have extent {1}, but has {2}", axis,
-                           *wanted, found);
+      node.builder.require(
+          Condition::equal(found, *wanted), extentOf(x, int64_t(axis)),
+          "axis {0} must have extent {1}, but has {2}", axis, *wanted, found);
   return x;
 }
 
@@ -81,7 +81,7 @@ static Tensor linSpace(Node &node) {
 
 static void requireLength(Node &node, size_t found, int64_t wanted,
                           StringRef what) {
-  node.builder.require(int64_t(found) == wanted, {node.input()},
+  node.builder.require(int64_t(found) == wanted, rankOf(node.input()),
                        "expected {0} {1}, but found {2}", wanted, what, found);
 }
 
@@ -105,7 +105,7 @@ static Tensor stridedSlice(Node &node) {
   int64_t count = std::ssize(steps);
   requireLength(node, begins.size(), count, "starts");
   requireLength(node, ends.size(), count, "ends");
-  node.builder.require(count < 64, {}, "a slice may have 63 entries");
+  node.builder.require(count < 64, Code::Limit, "a slice may have 63 entries");
   auto getMask = [&](StringRef name) {
     return node.getInt(name, 0) & llvm::maskTrailingOnes<uint64_t>(count);
   };
@@ -114,7 +114,7 @@ static Tensor stridedSlice(Node &node) {
   int64_t unnamed = x.rank() - count + llvm::popcount(added | ellipsis);
   node.builder.require(llvm::popcount(ellipsis) <= 1, {},
                        "a slice may have only one ellipsis");
-  node.builder.require(unnamed >= 0, {x},
+  node.builder.require(unnamed >= 0, rankOf(x),
                        "the slice names {0} axes, but the input has {1}",
                        x.rank() - unnamed, x.rank());
 

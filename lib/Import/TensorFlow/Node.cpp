@@ -19,7 +19,7 @@ Datum Node::datum(size_t index) const {
   Port port = source.inputs[index];
   Datum datum = scope.evaluate(port);
   if (const auto *tensor = std::get_if<Tensor>(&datum); tensor && !*tensor)
-    builder.fail({}, "{0} has no output {1} that Plumb computes",
+    builder.fail(Code::Unsupported, "{0} has no output {1} that Plumb computes",
                  SourceNode{port.node->name, port.node->op}.str(), port.index);
   return datum;
 }

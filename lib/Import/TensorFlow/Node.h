@@ -79,7 +79,8 @@ public:
     for (const auto &[text, value] : choices)
       if (text == word)
         return value;
-    builder.fail({}, "{0}={1} is unsupported", name, quote(word));
+    builder.fail(Code::Unsupported, "{0}={1} is unsupported", name,
+                 quote(word));
   }
 
   void warn(const llvm::Twine &message) const { builder.warn(message); }

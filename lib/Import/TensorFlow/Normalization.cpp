@@ -10,8 +10,7 @@ using namespace mlir;
 namespace plumb::tf_import {
 
 static Tensors normalizeByBatch(Node &node, int64_t axis, float epsilon) {
-  node.warn("this batch norm is in training mode, and uses the statistics of "
-            "each batch; --inference would use the moving ones");
+  warnOfTraining(node.builder, Training::BatchNorm);
   Tensor x = node.input(0), gamma = node.input(1);
   Axes others = x.axesFrom(0);
   others.erase(others.begin() + x.axis(axis));

@@ -44,8 +44,8 @@ static Generator readGenerator(Node &node) {
   uint64_t seed = node.getInt("seed", 0), seed2 = node.getInt("seed2", 0);
   if (seed != 0 || seed2 != 0)
     return Generator::fromSeed(node.builder, seed, seed2);
-  node.warn("this op has no seed, and gives new numbers on every run; if it is "
-            "dropout, --inference removes it");
+  if (!node.scope.model.training.contains(&node.source))
+    node.warn("this op has no seed, and gives new numbers on every run");
   return Generator::fromEntropy(node.builder);
 }
 

@@ -3,7 +3,6 @@
 #include "Scope.h"
 
 #include "ControlFlow.h"
-#include "Inference.h"
 
 #include "plumb/Import/Inlining.h"
 
@@ -42,6 +41,8 @@ const Graph &ModelState::getFunction(StringRef name) {
     body = std::make_unique<Graph>(builder, library, *library.lookup(name));
     if (builder.options.inference)
       rewriteForInference(*body);
+    else
+      findTrainingNodes(*body, training);
   }
   return *body;
 }
@@ -59,13 +60,17 @@ Tensor ModelState::toTensor(const Datum &datum) {
       OpBuilder::InsertionGuard guard(builder.ops);
       builder.ops.setInsertionPointToStart(entry);
       llvm::SaveAndRestore at(builder.loc, locate(*variable->node));
-      value = variables.read(*variable->node);
+      value = builder.publish(variable->node->name,
+                              variables.read(*variable->node));
     }
     return value;
   }
   if (const auto *unusable = std::get_if<Unusable>(&datum)) {
     builder.loc = locate(*unusable->origin);
-    builder.fail({}, "{0}", unusable->reason);
+    builder.fail(StringRef(unusable->reason).contains("--input-shape")
+                     ? Code::BadFlag
+                     : Code::Unsupported,
+                 "{0}", unusable->reason);
   }
   if (std::holds_alternative<Failed>(datum))
     throw ImportFailure();
@@ -77,7 +82,7 @@ Tensor ModelState::toTensor(const Datum &datum) {
 
 Tensor ModelState::toComputedTensor(const Datum &datum) {
   Tensor tensor = toTensor(datum);
-  builder.require(bool(tensor), {},
+  builder.require(bool(tensor), Code::Unsupported,
                   "this takes an output of a node that Plumb does not compute");
   return tensor;
 }
@@ -204,6 +209,23 @@ static Tensors getTensors(ArrayRef<Datum> data) {
   return tensors;
 }
 
+void Scope::noteUnsupported(const GraphNode &node) const {
+  ModelBuilder &builder = model.builder;
+  builder.require(!model.library.contains(node.op), Code::UnsupportedOp, "{0}",
+                  kUninlinedCall);
+  UnsupportedNode noted{prefix + node.name, node.op.str()};
+  // An inlined call's nodes are not known to flags.
+  noted.isInner =
+      builder.flow.depth > 0 || model.graph.find(noted.name).node != &node;
+  noted.after = node.name;
+  for (Port input : llvm::reverse(node.inputs))
+    if (Port origin = skipIdentities(input);
+        origin && !origin.node->inputs.empty())
+      noted.before = input.node->name +
+                     (input.index ? ":" + std::to_string(input.index) : "");
+  builder.noteUnsupported(std::move(noted));
+}
+
 void Scope::import(const GraphNode &node, ArrayRef<Port> needs) {
   TensorBuilder &builder = model.builder;
   builder.loc = getLocation(node);
@@ -211,13 +233,8 @@ void Scope::import(const GraphNode &node, ArrayRef<Port> needs) {
                   "the graph uses this tensor, but has no such node");
   auto handler = getHandlers().find(node.op);
   bool supported = handler != getHandlers().end();
-  if (!supported && model.unsupported.insert(node.op).second)
-    Rule(builder.loc)
-        .fail(Code::UnsupportedOp, "{0}",
-              model.library.contains(node.op)
-                  ? kUninlinedCall
-                  : "this op type is unsupported; cut the graph after it with "
-                    "--input-shape, or before it with --outputs");
+  if (!supported && !model.isProbing)
+    noteUnsupported(node);
   auto hasFailed = [&](Port input) {
     return std::holds_alternative<Failed>(*lookup(input));
   };
@@ -228,10 +245,13 @@ void Scope::import(const GraphNode &node, ArrayRef<Port> needs) {
         results = handler->second(view).data;
       })) {
     model.builder.publish(prefix + node.name, {});
+    model.unreached.insert(&node);
     skipped[&node] = Failed();
     return;
   }
   builder.loc = getLocation(node);
+  if (auto found = model.training.find(&node); found != model.training.end())
+    warnOfTraining(builder, found->second);
   for (auto [index, datum] : llvm::enumerate(results))
     if (auto *tensor = std::get_if<Tensor>(&datum); tensor && *tensor)
       *tensor = model.builder.publish(
@@ -287,7 +307,7 @@ Datum Scope::evaluate(Port wanted) {
 Data Scope::call(const GraphNode &caller, StringRef function,
                  ArrayRef<Datum> arguments, ArrayRef<size_t> results) {
   llvm::SaveAndRestore depth(model.depth, model.depth + 1);
-  model.builder.require(int(model.depth) <= kMaxCallDepth, {},
+  model.builder.require(int(model.depth) <= kMaxCallDepth, Code::Limit,
                         "functions are nested more than {0} deep",
                         kMaxCallDepth);
   const Graph &body = model.getFunction(function);

@@ -8,12 +8,13 @@
 
 #include "Files.h"
 #include "Graph.h"
+#include "Inference.h"
 #include "Structure.h"
 #include "Variables.h"
 
 #include "plumb/Import/ModelBuilder.h"
 
-#include "llvm/ADT/StringSet.h"
+#include "llvm/ADT/SetVector.h"
 
 #include <variant>
 
@@ -21,7 +22,7 @@ namespace plumb::tf_import {
 
 /// Flows along a branch that is not taken.
 struct Dead {};
-/// Depends on an op that has been reported as unsupported.
+/// Depends on a node that has failed, or is unsupported.
 struct Failed {};
 /// A reference to a variable, or its handle. Reading it gives a tensor.
 struct Variable {
@@ -58,8 +59,10 @@ public:
   const ModelFiles files;
   const FunctionLibrary library;
   Graph graph;
-  /// The op types that have been reported. The import fails if there are any.
-  llvm::StringSet<> unsupported;
+  /// The nodes that only training needs, unless `--inference` has removed them.
+  TrainingNodes training;
+  /// The nodes that have no results, and whose functions may be unexamined.
+  llvm::SetVector<const GraphNode *> unreached;
   /// How many function bodies are being imported.
   unsigned depth = 0;
   /// Whether what is being imported will be thrown away.
@@ -120,6 +123,7 @@ private:
   /// Evaluates `node`, or else returns ports that must be evaluated first.
   Ports advance(GraphNode &node);
   void import(const GraphNode &node, llvm::ArrayRef<Port> needs);
+  void noteUnsupported(const GraphNode &node) const;
   void markNeeded(const GraphNode &node);
 
   Scope *outer = nullptr;

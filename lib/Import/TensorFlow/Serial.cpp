@@ -125,10 +125,10 @@ static Tensors partition(Node &node) {
   Tensor x = node.input(0), labels = node.input(1);
   int64_t count = node.getInt("num_partitions");
   constexpr int64_t kMaxPartitions = 4096;
-  node.builder.require(count > 0 && count <= kMaxPartitions, {},
+  node.builder.require(count > 0 && count <= kMaxPartitions, Code::Limit,
                        "there may be 1 to {0} partitions, but there are {1}",
                        kMaxPartitions, count);
-  node.builder.require(labels.rank() <= x.rank(), {x, labels},
+  node.builder.require(labels.rank() <= x.rank(), {rankOf(x), rankOf(labels)},
                        "the partitions have more axes than the data");
   check((labels >= 0) & (labels < count), "a partition is out of range");
   Tensor rows = reshapeAxes(x, 0, labels.rank(), product(labels.shape()));
@@ -148,7 +148,7 @@ static Tensor stitch(Node &node) {
                        "each tensor of data needs one of indices");
   for (auto [at, data] :
        llvm::zip(inputs, llvm::drop_begin(inputs, inputs.size() / 2))) {
-    node.builder.require(at.rank() <= data.rank(), {at, data},
+    node.builder.require(at.rank() <= data.rank(), {rankOf(at), rankOf(data)},
                          "the indices have more axes than their data");
     indices.push_back(ravel(at));
     rows.push_back(reshapeAxes(data, 0, at.rank(), product(at.shape())));
@@ -225,7 +225,8 @@ static Segments getSegments(Node &node) {
   Tensor data = node.input(0), ids = node.input(1 + isSparse);
   if (isSparse)
     data = gather(data, checkIndices(node.input(1)), 0);
-  node.builder.require(data.rank() > 0, {data}, "the data must have an axis");
+  node.builder.require(data.rank() > 0, rankOf(data),
+                       "the data must have an axis");
   size_t last = 2 + isSparse;
   return {data, ids,
           node.countInputs() > last

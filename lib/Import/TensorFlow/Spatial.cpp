@@ -98,9 +98,10 @@ static Tensor slide(Node &node, Tensor x, SlidingWindow window,
     std::optional<int64_t> lack = (window.getSpan(i) - padded).getConstant();
     if (!lack || *lack <= 0 || *lack >= 2 * stride || x.extent(axis) == 0)
       continue;
-    node.warn("a window of " + window.getSpan(i).str() +
-              " does not fit an extent of " + padded.str() +
-              ", so the result is empty");
+    node.builder.warn("a window of " + window.getSpan(i).str() +
+                          " does not fit an extent of " + padded.str() +
+                          ", so the result is empty",
+                      Code::EmptyResult);
     window.high[i] += *lack;
     emptied.push_back(axis);
   }
@@ -208,8 +209,9 @@ static Handler pooling(PoolKind kind) {
 static Tensors getTaps(Tensor x, const SlidingWindow &window) {
   constexpr int64_t kMaxTaps = 4096;
   if (window.sizes[0] * window.sizes[1] > kMaxTaps)
-    x.builder().refuse({}, "the window may have {0} elements, but is {1}",
-                       kMaxTaps, toString(window.sizes));
+    x.builder().refuse(Code::Limit,
+                       "the window may have {0} elements, but is {1}", kMaxTaps,
+                       toString(window.sizes));
   Shape shape = pool(PoolKind::Max, x, window).shape();
   x = pad(x, {0, window.low[0], window.low[1], 0},
           {0, window.high[0], window.high[1], 0});

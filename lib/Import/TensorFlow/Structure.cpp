@@ -89,7 +89,7 @@ Guards Structure::computeGuards(const GraphNode &node, unsigned depth) const {
     for (const Guard &guard : getGuards(edge))
       if (guard.depth <= depth && !llvm::is_contained(guards, guard))
         guards.push_back(guard);
-  builder.require(guards.size() <= kMaxGuards, {},
+  builder.require(guards.size() <= kMaxGuards, Code::Limit,
                   "branches may nest {0} deep, but nest deeper", kMaxGuards);
   return guards;
 }

@@ -55,7 +55,7 @@ Type findElementType(MLIRContext *context, proto::DataType type) {
 Type getElementType(TensorBuilder &builder, proto::DataType type) {
   if (Type element = findElementType(builder.getContext(), type))
     return element;
-  builder.fail({}, "the element type {0} is unsupported",
+  builder.fail(Code::Unsupported, "the element type {0} is unsupported",
                proto::DataType_IsValid(type) ? proto::DataType_Name(type)
                                              : std::to_string(type));
 }

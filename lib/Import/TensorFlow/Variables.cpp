@@ -70,13 +70,13 @@ static void checkDeclared(const GraphNode &variable, Tensor value) {
                       [](const Extent &wanted, const Extent &found) {
                         return wanted == -1 || wanted == found;
                       }),
-      {}, "the variable is {0} {1}, but the checkpoint has {2}",
+      Code::BadFile, "the variable is {0} {1}, but the checkpoint has {2}",
       getElementName(element), toString(declared),
       describeType(Value(value).getType()));
 }
 
 Tensor Variables::read(const GraphNode &variable) {
-  builder.require(!prefix.empty(), {},
+  builder.require(!prefix.empty(), Code::BadFile,
                   "the graph is not frozen, so this variable has no value; "
                   "import its checkpoint's .meta file or its SavedModel");
   if (!checkpoint)

@@ -4,6 +4,7 @@
 #include "ProfileReport.h"
 #include "plumb/Runtime/Bench.h"
 #include "plumb/Runtime/File.h"
+#include "plumb/Runtime/Printable.h"
 #include "plumb/Runtime/Tools/TensorFile.h"
 
 #include <algorithm>
@@ -34,7 +35,7 @@ std::vector<NamedTensor> plumb::runtime::loadInputs(const RunOptions &options) {
       throw Error::usage("--input takes NAME=FILE.npy, not '", argument, "'");
     std::string name = argument.substr(0, equals);
     if (!named.insert(name).second)
-      throw Error::usage("--input gives '", name, "' twice");
+      throw Error::usage("--input gives '", printable(name), "' twice");
     std::erase_if(inputs, [&](auto &input) { return input.name == name; });
     inputs.push_back({name, readNpy(argument.substr(equals + 1))});
   }
@@ -80,12 +81,12 @@ static void checkResults(const Signature &signature,
     auto result = byName.find(name);
     if (result == byName.end())
       throw Error::input(
-          "'", options.expect, "' holds '", name,
+          "'", options.expect, "' holds '", printable(name),
           "', but the model's results are: ", listNames(signature.results));
     if (auto difference = findDifference(
             result->second, withNarrowType(wanted.view(), result->second.type),
             options.tolerance))
-      problems += concat("\n  '", name, "': ", *difference);
+      problems += concat("\n  '", printable(name), "': ", *difference);
   }
   if (!problems.empty())
     throw Error::input("the results do not match '", options.expect,
@@ -125,7 +126,8 @@ static void printSummary(const NamedView &result, std::ostream &out) {
   constexpr size_t maxShown = 10;
   const TensorView &tensor = result.tensor;
   size_t count = tensor.numElements();
-  out << result.name << ": " << toString(tensor.type, tensor.shape) << " = [";
+  out << printable(result.name) << ": " << toString(tensor.type, tensor.shape)
+      << " = [";
   for (size_t i = 0; i < std::min(count, maxShown); ++i) {
     out << (i ? ", " : "");
     if (isFloat(tensor.type))
@@ -212,7 +214,7 @@ void plumb::runtime::benchCommand(const Model &model,
     inputs = samples;
   }
   for (const auto &[name, tensor] : samples)
-    out << "sample input " << name << ": "
+    out << "sample input " << printable(name) << ": "
         << toString(tensor.type, tensor.shape) << "\n";
 
   Profile profile;

@@ -4,6 +4,7 @@
 
 #include "plumb/Runtime/Bench.h"
 #include "plumb/Runtime/File.h"
+#include "plumb/Runtime/Printable.h"
 
 #include <iomanip>
 #include <map>
@@ -17,7 +18,7 @@ static std::string describeNodes(std::span<const std::string> nodes) {
   constexpr size_t maxShown = 3;
   std::string text;
   for (size_t i = 0; i < std::min(nodes.size(), maxShown); ++i)
-    text += concat(i ? ", " : "", nodes[i]);
+    text += concat(i ? ", " : "", printable(nodes[i]));
   if (nodes.size() > maxShown)
     text += concat(" and ", nodes.size() - maxShown, " more");
   return text;

@@ -79,10 +79,10 @@ RankedTensorType CastOp::applyRule(Rule &rule) {
 
 RankedTensorType BitcastOp::applyRule(Rule &rule) {
   Type from = getElementType(getInput());
-  if (!rule.require(from.getIntOrFloatBitWidth() ==
-                        getTo().getIntOrFloatBitWidth(),
-                    {getInput()}, "{0} and {1} must have one width, but differ",
-                    getElementName(from), getElementName(getTo())))
+  if (!rule.require(
+          from.getIntOrFloatBitWidth() == getTo().getIntOrFloatBitWidth(),
+          typeOf(getInput()), "{0} and {1} must have one width, but differ",
+          getElementName(from), getElementName(getTo())))
     return {};
   return getTensorType(getShape(getInput()), getTo());
 }

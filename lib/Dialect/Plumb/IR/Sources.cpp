@@ -4,6 +4,9 @@
 
 #include "plumb/Dialect/Plumb/IR/AxisGroups.h"
 #include "plumb/Dialect/Plumb/IR/PlumbOps.h"
+#include "plumb/Support/Source.h"
+
+#include "llvm/Support/InterleavedRange.h"
 
 #include <set>
 
@@ -101,13 +104,22 @@ static Sources findInReshape(ReshapeOp op, int64_t axis) {
   return sources;
 }
 
-/// The operands' axes that the rule of `op` computes `at` from.
-static Sources askRule(Operation *op, const Culprit &at) {
+namespace {
+/// A copy of an op on tensors, with a symbol for each extent of its operands.
+struct Probe {
+  explicit Probe(Operation *original);
+  /// The operands' axes whose symbols `extent` has.
+  Culprits findAxes(const Extent &extent) const;
+
   Block block;
+  Operation *op;
   llvm::StringMap<Culprit> axes;
-  Operation *probe = op->clone();
-  block.push_back(probe);
-  for (OpOperand &operand : probe->getOpOperands()) {
+};
+} // namespace
+
+Probe::Probe(Operation *original) : op(original->clone()) {
+  block.push_back(op);
+  for (OpOperand &operand : op->getOpOperands()) {
     Shape shape;
     for (int64_t axis : llvm::seq(getRank(operand.get()))) {
       // These names sort by operand, and stand apart from those in attributes.
@@ -119,27 +131,76 @@ static Sources askRule(Operation *op, const Culprit &at) {
     operand.set(block.addArgument(
         getTensorType(shape, getElementType(operand.get())), op->getLoc()));
   }
+}
 
+Culprits Probe::findAxes(const Extent &extent) const {
+  std::set<StringRef> used;
+  extent.walkSymbols([&](StringRef name) { used.insert(name); });
+  Culprits found;
+  for (StringRef name : used)
+    if (axes.contains(name))
+      found.push_back(axes.at(name));
+  return found;
+}
+
+static bool takesOnlyTensors(Operation *op) {
+  return llvm::all_of(op->getOperandTypes(), llvm::IsaPred<RankedTensorType>);
+}
+
+Culprits findCulprits(Operation *op, const Condition &condition) {
+  if (op->getNumRegions() != 0 || !takesOnlyTensors(op))
+    return {};
+  Probe probe(op);
+  auto getActual = [&](StringRef name) -> std::optional<Extent> {
+    if (!probe.axes.contains(name))
+      return std::nullopt;
+    return getShape(probe.axes.at(name).value)[probe.axes.at(name).axis];
+  };
   Rule rule;
   SmallVector<Type> results;
-  if (!inferResults(probe, rule, results) || results.empty())
+  inferResults(probe.op, rule, results);
+  Culprits culprits;
+  for (const Requirement &general : rule.getOpenRequirements())
+    if (general.condition.value.substitute(getActual) == condition.value) {
+      culprits = probe.findAxes(general.condition.value);
+      llvm::erase_if(culprits, [](const Culprit &each) {
+        return getShape(each.value)[each.axis] == 1;
+      });
+      return culprits;
+    }
+  // The rule has taken a shorter way with the actual extents.
+  for (Value operand : op->getOperands())
+    for (auto [axis, extent] : llvm::enumerate(getShape(operand))) {
+      bool isUsed = false;
+      extent.walkSymbols(
+          [&](StringRef name) { isUsed |= condition.value.uses(name); });
+      if (isUsed)
+        culprits.push_back(extentOf(operand, int64_t(axis)));
+    }
+  return culprits;
+}
+
+/// The operands' axes that the rule of `op` computes `at` from.
+static Sources askRule(Operation *op, const Culprit &at) {
+  Probe probe(op);
+  Rule rule;
+  SmallVector<Type> results;
+  if (!inferResults(probe.op, rule, results) || results.empty())
     return {};
-  std::set<StringRef> used;
   size_t index = cast<OpResult>(at.value).getResultNumber();
   Shape shape = findShape(results[index]).value_or(Shape());
   if (at.axis >= std::ssize(shape))
     return {};
-  shape[at.axis].walkSymbols([&](StringRef name) { used.insert(name); });
-
-  Sources sources{{}, " + "};
-  Extent sum;
-  for (StringRef name : used)
-    if (auto found = axes.find(name); found != axes.end()) {
-      sources.parts.push_back(found->second);
-      sum += Extent::symbol(name);
-    }
+  const Extent &extent = shape[at.axis];
+  Sources sources{llvm::to_vector<2>(probe.findAxes(extent)), " + "};
+  bool isSum = extent.getOffset() == 0 &&
+               extent.getTerms().size() == sources.parts.size() &&
+               llvm::all_of(extent.getTerms(), [](const Term &term) {
+                 return term.coefficient == 1 && term.factors.size() == 1 &&
+                        term.factors.front()->kind == Atom::Kind::Symbol;
+               });
   // The others are parameters, such as the size of a window.
-  if (sum != shape[at.axis] && !sources.parts.empty())
+  if (!isSum && !sources.parts.empty())
     sources.parts.truncate(1);
   return sources;
 }
@@ -148,7 +209,7 @@ static Sources findExtentSources(Operation *op, const Culprit &at) {
   if (auto reshape = dyn_cast<ReshapeOp>(op))
     return findInReshape(reshape, at.axis);
   if (op->hasTrait<ElementwiseOpTrait>() || isa<BroadcastOp>(op) ||
-      !llvm::all_of(op->getOperandTypes(), llvm::IsaPred<RankedTensorType>))
+      !takesOnlyTensors(op))
     return toSources(findEqual(at, op->getOperands()));
   if (Sources sources = askRule(op, at); !sources.parts.empty())
     return sources;
@@ -199,15 +260,56 @@ Sources findSources(const Culprit &at) {
                        .value_or(Culprit(op->getOperand(0), at.aspect)));
 }
 
-bool slidesWindow(const Culprit &at) {
-  Operation *op = at.value.getDefiningOp();
-  if (!isa_and_present<ConvOp, PoolOp>(op))
-    return false;
-  auto conv = dyn_cast<ConvOp>(op);
-  WindowLayout layout{getRank(at.value),
-                      conv ? conv.getChannelsFirst()
-                           : cast<PoolOp>(op).getChannelsFirst()};
-  return at.axis != 0 && at.axis != layout.getChannelAxis();
+//===----------------------------------------------------------------------===//
+// Attributes
+//===----------------------------------------------------------------------===//
+
+static std::string describePads(ArrayRef<Extent> low, ArrayRef<Extent> high) {
+  auto isZero = [](const Extent &pad) { return pad == 0; };
+  if (llvm::all_of(low, isZero) && llvm::all_of(high, isZero))
+    return "no padding";
+  return "pads " + llvm::interleaved_array(low).str() + " before and " +
+         llvm::interleaved_array(high).str() + " after";
+}
+
+template <typename Op>
+static std::string describeWindow(Op op, int64_t axis, const Twine &window) {
+  WindowLayout layout{getRank(op.getInput()), op.getChannelsFirst()};
+  if (axis == 0 || axis == layout.getChannelAxis())
+    return "";
+  std::string text =
+      "a window of " + window.str() + ", strides " + toString(op.getStrides());
+  if (llvm::any_of(op.getDilations(), [](int64_t each) { return each != 1; }))
+    text += ", dilations " + toString(op.getDilations());
+  return text + " and " + describePads(op.getLow(), op.getHigh());
+}
+
+/// The weight that `value` is, apart from its layout and its element type.
+static std::string describeWeight(Value value) {
+  while (isa_and_present<CastOp, DequantizeOp, ReshapeOp, TransposeOp>(
+      value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  SmallVector<SourceNode, 1> nodes = getSourceNodes(value.getLoc());
+  return nodes.empty() ? "" : " from " + quote(nodes.back().name);
+}
+
+std::string describeAttributes(const Culprit &at) {
+  if (at.aspect != Aspect::Extent)
+    return "";
+  if (auto pool = at.value.getDefiningOp<PoolOp>())
+    return describeWindow(pool, at.axis, toString(Shape(pool.getWindow())));
+  if (auto conv = at.value.getDefiningOp<ConvOp>()) {
+    WindowLayout layout{getRank(at.value), conv.getChannelsFirst()};
+    Shape filter = getShape(conv.getWeight());
+    ArrayRef<Extent> window = ArrayRef(filter).slice(
+        layout.getFirstWeightWindowAxis(), layout.getSpatialRank());
+    return describeWindow(conv, at.axis,
+                          toString(window) + describeWeight(conv.getWeight()));
+  }
+  auto pad = at.value.getDefiningOp<PadOp>();
+  if (pad && pad.getLow()[at.axis] + pad.getHigh()[at.axis] != 0)
+    return describePads(pad.getLow(), pad.getHigh());
+  return "";
 }
 
 } // namespace plumb

@@ -4,8 +4,7 @@
 #ifndef PLUMB_LIB_DIALECT_PLUMB_IR_SOURCES_H
 #define PLUMB_LIB_DIALECT_PLUMB_IR_SOURCES_H
 
-#include "plumb/Dialect/Plumb/IR/Culprits.h"
-#include "plumb/Support/Extent.h"
+#include "plumb/Dialect/Plumb/IR/Rule.h"
 
 namespace plumb {
 
@@ -26,8 +25,12 @@ struct Sources {
 /// An axis must count from the start. `Count` is no aspect to follow.
 Sources findSources(const Culprit &at);
 
-/// Whether the op that gives `at` slides a window along its axis.
-bool slidesWindow(const Culprit &at);
+/// The operands' extents from which the rule of `op` makes `condition`.
+Culprits findCulprits(mlir::Operation *op, const Condition &condition);
+
+/// What an op's attributes do along the axis of `at`, if it slides a window
+/// there or pads it: "a window of 3x3 and strides [2, 2]". Otherwise empty.
+std::string describeAttributes(const Culprit &at);
 
 } // namespace plumb
 

@@ -8,6 +8,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/Support/InterleavedRange.h"
 
 #include <deque>
 
@@ -21,6 +22,16 @@ using Aspect = Culprit::Aspect;
 constexpr size_t kMaxNotes = 8;
 /// How many changes a note lists before it leaves out the middle ones.
 constexpr size_t kMaxListed = 24;
+/// How many nodes of one path have their attributes shown.
+constexpr size_t kMaxDetails = 8;
+/// The longest formula of an open extent that a list of changes shows.
+constexpr size_t kMaxFormula = 32;
+
+bool isConstantKind(StringRef kind) {
+  return llvm::is_contained(
+      {"weight", "Const", "Constant", "VarHandleOp", "Variable", "VariableV2"},
+      kind);
+}
 
 Code Culprits::getCode() const {
   if (code || empty())
@@ -119,9 +130,9 @@ static std::optional<Culprit> cancelSplit(std::vector<Stop> &stops,
   return picked;
 }
 
-static Path follow(const Culprit &culprit) {
+static Path follow(const Culprit &culprit, int64_t &budget) {
   Path path;
-  for (std::optional<Culprit> at = culprit; at;) {
+  for (std::optional<Culprit> at = culprit; at && budget >= 0; --budget) {
     path.stops.push_back(makeStop(*at));
     Sources sources = findSources(*at);
     if (sources.parts.size() > 1) {
@@ -132,7 +143,8 @@ static Path follow(const Culprit &culprit) {
                                  : std::optional(sources.parts.front());
     }
   }
-  unfold(path.stops);
+  if (budget >= 0)
+    unfold(path.stops);
   return path;
 }
 
@@ -157,6 +169,18 @@ static TraceStep makeStep(const Stop &stop) {
   if (findShape(stop.type))
     step.type = describeType(stop.type);
   step.axis = stop.at.aspect == Aspect::Extent ? stop.at.axis : -1;
+  return step;
+}
+
+/// The step in which the node at `loc` takes what `last` has given.
+static TraceStep makeReceiver(Location loc, const TraceStep &last) {
+  TraceStep step{.value = last.value, .changes = false};
+  if (auto nodes = getSourceNodes(loc); !nodes.empty()) {
+    step.name = nodes.front().name;
+    step.kind = nodes.front().kind;
+  } else if (auto position = loc->findInstanceOf<FileLineColLoc>()) {
+    step.name = "line " + std::to_string(position.getLine());
+  }
   return step;
 }
 
@@ -191,6 +215,9 @@ static Trace summarize(const Path &path, Location failure) {
     entry = &stop;
     transposes = false;
   }
+  if (TraceStep end = makeReceiver(failure, trace.back());
+      end.name != trace.back().name)
+    trace.push_back(std::move(end));
   return trace;
 }
 
@@ -224,7 +251,8 @@ static std::string describe(const Path &path, const Trace &trace) {
       continue;
     changes.push_back((step.value == previous->value
                            ? "axis " + std::to_string(step.axis)
-                           : step.value) +
+                       : step.value.size() > kMaxFormula ? "changed"
+                                                         : step.value) +
                       " at " + quote(step.name));
     previous = &step;
   }
@@ -272,29 +300,38 @@ void copyNotes(Diagnostic &from, Diagnostic &to) {
         note.getMetadata();
 }
 
-/// Two extents that clash may have been one. If only `other` has changed since
-/// then, the fault may lie in a window on this `path` that should have too.
-static void noteIdleWindows(Diagnostic &diagnostic, const Path &path,
-                            const Path &other) {
-  constexpr size_t kMaxWindows = 6;
-  DenseSet<std::pair<Value, int64_t>> shared;
-  for (const Stop &stop : other.stops)
-    shared.insert({stop.at.value, stop.at.axis});
-  SmallVector<std::string> names;
-  const Stop &end = path.stops.front();
-  for (const Stop &stop : path.stops) {
-    if (stop.value != end.value || names.size() > kMaxWindows)
-      return;
-    if (!shared.contains({stop.at.value, stop.at.axis})) {
-      if (slidesWindow(stop.at))
-        names.push_back(quote(makeStep(stop).name));
-      continue;
-    }
-    if (!names.empty() && end.value != other.stops.front().value)
-      diagnostic.attachNote(end.loc)
-          << "after " << quote(makeStep(stop).name) << ", one side stays "
-          << end.value << " through " << llvm::join(llvm::reverse(names), ", ");
-    return;
+/// Where two extents that clash were last the same: a position on each path.
+static std::optional<std::pair<size_t, size_t>> findFork(const Path &one,
+                                                         const Path &other) {
+  DenseMap<std::pair<Value, int64_t>, size_t> positions;
+  for (auto [index, stop] : llvm::enumerate(other.stops))
+    positions.try_emplace({stop.at.value, stop.at.axis}, index);
+  for (auto [index, stop] : llvm::enumerate(one.stops))
+    if (auto found = positions.find({stop.at.value, stop.at.axis});
+        found != positions.end())
+      return {{index, found->second}};
+  return std::nullopt;
+}
+
+/// The fault may be an attribute, even of a node that changed nothing: a stride
+/// of 1 that should have been 2. Those that did change the extent come first.
+static void noteAttributes(Diagnostic &diagnostic, ArrayRef<Stop> stops,
+                           llvm::StringSet<> &said) {
+  SmallVector<std::pair<size_t, std::string>> details;
+  for (bool changes : {true, false})
+    for (size_t index = 0; index + 1 < stops.size(); ++index)
+      if (details.size() < kMaxDetails &&
+          (stops[index].value != stops[index + 1].value) == changes)
+        if (std::string text = describeAttributes(stops[index].at);
+            !text.empty())
+          details.emplace_back(index, std::move(text));
+  llvm::sort(details, std::greater());
+  for (const auto &[index, attributes] : details) {
+    TraceStep step = makeStep(stops[index]);
+    std::string text =
+        SourceNode{step.name, step.kind}.str() + " has " + attributes;
+    if (said.insert(text).second)
+      diagnostic.attachNote(stops[index].loc) << text;
   }
 }
 
@@ -318,31 +355,107 @@ static std::deque<Culprit> resolve(Culprit culprit) {
   return all;
 }
 
-void attachTraces(Diagnostic &diagnostic, ArrayRef<Culprit> culprits) {
-  Location failure = diagnostic.getLocation();
-  llvm::StringSet<> said;
-  SmallVector<Path, 2> extents;
+namespace {
+/// A note, before it has a diagnostic.
+struct Origin {
+  Path path;
+  Trace trace;
+  std::string text;
+  /// False for the path of something that was joined into a culprit.
+  bool isCulprit;
+};
+} // namespace
+
+static std::vector<Origin> findOrigins(ArrayRef<Culprit> culprits,
+                                       Location failure, int64_t &budget) {
+  std::vector<Origin> origins;
   for (const Culprit &culprit : culprits) {
-    std::deque<Culprit> work = resolve(culprit);
-    for (size_t count = 0; !work.empty() && count < kMaxNotes; ++count) {
-      Path path = follow(work.front());
+    std::deque<std::pair<Culprit, Location>> work;
+    for (const Culprit &each : resolve(culprit))
+      work.emplace_back(each, failure);
+    size_t own = work.size();
+    for (size_t count = 0; !work.empty() && count < std::max(own, kMaxNotes);
+         ++count) {
+      auto [at, receiver] = work.front();
       work.pop_front();
-      llvm::append_range(work, path.fork.parts);
-      Trace trace = summarize(path, failure);
-      std::string text = describe(path, trace);
+      Path path = follow(at, budget);
+      if (budget < 0)
+        return {};
+      for (const Culprit &part : path.fork.parts)
+        work.emplace_back(part, path.stops.back().loc);
       // A literal of the failing node's own formula has nothing to tell.
-      bool isOwn = path.stops.back().loc == failure && path.fork.parts.empty();
-      if (!isOwn && said.insert(text).second)
-        attachTrace(diagnostic.attachNote(path.stops.back().loc) << text,
-                    trace);
-      if (count == 0 && culprit.aspect == Aspect::Extent)
-        extents.push_back(std::move(path));
+      if (path.stops.back().loc == failure && path.fork.parts.empty())
+        continue;
+      Trace trace = summarize(path, receiver);
+      std::string text = describe(path, trace);
+      origins.push_back({std::move(path), trace, text, count < own});
     }
   }
-  if (extents.size() == 2) {
-    noteIdleWindows(diagnostic, extents[0], extents[1]);
-    noteIdleWindows(diagnostic, extents[1], extents[0]);
+  return origins;
+}
+
+void attachTraces(Diagnostic &diagnostic, ArrayRef<Culprit> culprits) {
+  int64_t budget = std::numeric_limits<int64_t>::max();
+  std::vector<Origin> origins =
+      findOrigins(culprits, diagnostic.getLocation(), budget);
+  llvm::StringSet<> said;
+  SmallVector<const Path *, 2> sides;
+  for (const Origin &origin : origins) {
+    if (said.insert(origin.text).second)
+      attachTrace(diagnostic.attachNote(origin.path.stops.back().loc)
+                      << origin.text,
+                  origin.trace);
+    if (origin.isCulprit &&
+        origin.path.stops.front().at.aspect == Aspect::Extent)
+      sides.push_back(&origin.path);
   }
+
+  std::optional<std::pair<size_t, size_t>> fork;
+  if (culprits.size() == 2 && sides.size() == 2)
+    fork = findFork(*sides[0], *sides[1]);
+  if (!fork) {
+    for (const Origin &origin : origins)
+      noteAttributes(diagnostic, origin.path.stops, said);
+    return;
+  }
+  const Stop &shared = sides[0]->stops[fork->first];
+  diagnostic.attachNote(shared.loc)
+      << "both are " << shared.value << " at " << quote(makeStep(shared).name)
+      << ", where the two paths part";
+  noteAttributes(diagnostic,
+                 ArrayRef(sides[0]->stops).take_front(fork->first + 1), said);
+  noteAttributes(diagnostic,
+                 ArrayRef(sides[1]->stops).take_front(fork->second + 1), said);
+}
+
+void attachKnownIntegers(Diagnostic &diagnostic, Value operand) {
+  if (!isIndexType(getElementType(operand)) || getRank(operand) > 2 ||
+      operand.getLoc() == diagnostic.getLocation() ||
+      getSourceNodes(operand.getLoc()).empty())
+    return;
+  std::optional<Shape> known = getKnownExtents(operand);
+  if (!known || std::ssize(*known) > 2 * kMaxRank)
+    return;
+  Path path{{makeStop(operand)}};
+  path.stops.back().value = getRank(operand) == 0
+                                ? known->front().str()
+                                : llvm::interleaved_array(*known).str();
+  TraceStep step = makeStep(path.stops.back());
+  step.type += ": " + step.value;
+  attachTrace(diagnostic.attachNote(operand.getLoc())
+                  << step.value << " comes from " << describeOrigin(path, step),
+              {step, makeReceiver(diagnostic.getLocation(), step)});
+}
+
+std::vector<std::string>
+traceCondition(Operation *op, const Condition &condition, int64_t &budget) {
+  std::vector<std::string> notes;
+  if (budget > 0)
+    for (Origin &origin :
+         findOrigins(findCulprits(op, condition), op->getLoc(), budget))
+      if (!llvm::is_contained(notes, origin.text))
+        notes.push_back(std::move(origin.text));
+  return notes;
 }
 
 } // namespace plumb

@@ -10,9 +10,12 @@
 #ifndef PLUMB_DIALECT_PLUMB_IR_TRACE_H
 #define PLUMB_DIALECT_PLUMB_IR_TRACE_H
 
-#include "plumb/Dialect/Plumb/IR/Culprits.h"
+#include "plumb/Dialect/Plumb/IR/Rule.h"
 
 namespace plumb {
+
+/// Whether nodes of this `SourceNode::kind` hold a model's own data.
+bool isConstantKind(llvm::StringRef kind);
 
 /// A source node on the way from a cause to a failure. In IR that names no
 /// source nodes, it is an op or an argument.
@@ -28,20 +31,29 @@ struct TraceStep {
   int64_t axis = -1;
   /// How many nodes between the previous step and this one changed nothing.
   int64_t skipped = 0;
-  /// False only for a last step that merely hands the operand over.
+  /// False for a step that merely hands the operand over, or receives it.
   bool changes = true;
 
-  bool isConstant() const {
-    return kind == "weight" || kind == "Const" || kind == "Constant";
-  }
+  bool isConstant() const { return isConstantKind(kind); }
 };
 
-/// The origin comes first.
+/// The origin comes first. The last step is the node that fails, or one that
+/// joins this trace with others and so is the origin of a further one.
 using Trace = std::vector<TraceStep>;
 
 /// Adds the notes that explain `culprits`.
 void attachTraces(mlir::Diagnostic &diagnostic,
                   llvm::ArrayRef<Culprit> culprits);
+
+/// Adds a note with the elements of `operand`, if it is a short list of known
+/// integers, such as a shape.
+void attachKnownIntegers(mlir::Diagnostic &diagnostic, mlir::Value operand);
+
+/// The notes for a condition of `op` that only a run can decide. Each op on the
+/// way takes one from `budget`, and there are no notes once that is spent.
+std::vector<std::string> traceCondition(mlir::Operation *op,
+                                        const Condition &condition,
+                                        int64_t &budget);
 
 /// The trace that `note` describes, which is empty for other notes.
 Trace getTrace(mlir::Diagnostic &note);
