@@ -23,7 +23,7 @@ generate Dialect/Exec/IR/ExecOps.td -gen-dialect-doc -dialect=plumb_exec | page 
 {
   printf '# Passes\n\n`plumb-opt` has each of these, and the pipelines `--plumb-optimize` and `--plumb-to-linalg`.\n'
   for folder in Dialect/Plumb/Transforms Conversion/PlumbToLinalg Conversion/LinalgToExec \
-    Dialect/Exec/Transforms Codegen/Vector Conversion/ExecToLLVM; do
+    Dialect/Exec/Transforms Codegen/Vector Codegen/GPU Conversion/ExecToLLVM; do
     printf '\n## %s\n' "$folder"
     generate "$folder/Passes.td" -gen-pass-doc
   done

@@ -7,10 +7,11 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 debian_packages=(
   ca-certificates ccache clang-22 clang-format-22 clang-tidy-22 cmake g++ git
   libclang-22-dev libcli11-dev libgmock-dev libgtest-dev libisal-dev libleveldb-dev
-  liblld-22-dev libmlir-22-dev libprotobuf-dev libxxhash-dev libzip-dev
-  libzstd-dev lld-22 llvm-22-dev llvm-22-tools make mlir-22-tools ninja-build
-  nlohmann-json3-dev pkg-config protobuf-compiler python3-dev python3-venv
-  zlib1g-dev
+  liblld-22-dev libmlir-22-dev libprotobuf-dev libvulkan-dev libxxhash-dev
+  libzip-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools make
+  mesa-vulkan-drivers mlir-22-tools ninja-build nlohmann-json3-dev pkg-config
+  protobuf-compiler python3-dev python3-venv spirv-tools
+  vulkan-validationlayers zlib1g-dev
 )
 
 say() { echo "plumb: $*" >&2; }

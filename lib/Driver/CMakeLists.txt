@@ -3,6 +3,7 @@ plumb_add_library(PlumbRegistration Registration.cpp
   PlumbDialect
   PlumbExecToLLVM
   PlumbExecTransforms
+  PlumbGPUCodegen
   PlumbLinalgToExec
   PlumbToLinalg
   PlumbTransforms

@@ -84,6 +84,10 @@ void plumb::compileToFile(const std::string &path,
   requireOtherFile(path, output);
   Compilation compilation(path, options);
   auto writeCode = [&](CodeFormat format) {
+    if (!compilation.getTarget().canEmit(format))
+      throw runtime::Error::usage("--target=", options.target.name,
+                                  " cannot emit that; spirv is for vulkan, and "
+                                  "ptx for cuda");
     runtime::writeFile(output, generateCode(compilation, format).code);
   };
   switch (kind) {
@@ -102,6 +106,10 @@ void plumb::compileToFile(const std::string &path,
     return writeCode(CodeFormat::LLVM);
   case EmitKind::Assembly:
     return writeCode(CodeFormat::Assembly);
+  case EmitKind::SPIRV:
+    return writeCode(CodeFormat::SPIRV);
+  case EmitKind::PTX:
+    return writeCode(CodeFormat::PTX);
   }
 }
 

@@ -95,6 +95,7 @@ FailureOr<CompiledModel> plumb::describeModel(ModuleOp module,
   func::FuncOp host = exec::getHostFunction(module);
   CompiledModel model;
   runtime::Metadata &metadata = model.metadata;
+  metadata.target = target.getName();
   metadata.architecture = target.getArchitecture();
   metadata.features = target.getFeatures();
   metadata.signature = {

@@ -25,7 +25,8 @@ using namespace plumb;
 static Phase findPhase(ModuleOp module) {
   Phase phase = Phase::Plumb;
   for (auto function : module.getOps<func::FuncOp>()) {
-    if (function->hasAttr(exec::kFamilyAttr))
+    if (function->hasAttr(exec::kFamilyAttr) ||
+        function->hasAttr(exec::kInputsAttr))
       return Phase::Kernels;
     for (Operation &op : function.getOps())
       if (op.getName().getDialectNamespace() != "plumb" &&

@@ -2,6 +2,7 @@
 
 #include "plumb/Driver/Registration.h"
 
+#include "plumb/Codegen/GPU/Passes.h"
 #include "plumb/Codegen/Vector/Passes.h"
 #include "plumb/Conversion/ExecToLLVM/Passes.h"
 #include "plumb/Conversion/LinalgToExec/Passes.h"
@@ -15,6 +16,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -28,11 +30,11 @@ using namespace mlir;
 
 void plumb::registerDialects(DialectRegistry &registry) {
   registry.insert<PlumbDialect, exec::ExecDialect>();
-  registry
-      .insert<affine::AffineDialect, arith::ArithDialect,
-              cf::ControlFlowDialect, func::FuncDialect, LLVM::LLVMDialect,
-              linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect,
-              scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
+  registry.insert<affine::AffineDialect, arith::ArithDialect,
+                  cf::ControlFlowDialect, func::FuncDialect, gpu::GPUDialect,
+                  LLVM::LLVMDialect, linalg::LinalgDialect, math::MathDialect,
+                  memref::MemRefDialect, scf::SCFDialect, tensor::TensorDialect,
+                  vector::VectorDialect>();
   tensor::registerInferTypeOpInterfaceExternalModels(registry);
 }
 
@@ -48,5 +50,6 @@ void plumb::registerPasses() {
   registerLinalgToExecPasses();
   registerExecTransformsPasses();
   registerVectorCodegenPasses();
+  registerGPUCodegenPasses();
   registerExecToLLVMPasses();
 }

@@ -1,10 +1,16 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 find_path(PLUMB_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(PLUMB_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
 
 plumb_add_library(PlumbRuntime NO_MLIR
   Artifact.cpp
   Bench.cpp
   Buffer.cpp
+  Device/CUDA.cpp
+  Device/Device.cpp
+  Device/DeviceProgram.cpp
+  Device/Offload.cpp
+  Device/Vulkan.cpp
   File.cpp
   Heap.cpp InputChecker.cpp
   Machine.cpp
@@ -13,10 +19,10 @@ plumb_add_library(PlumbRuntime NO_MLIR
   Peak.cpp
   Tensor.cpp
   ThreadPool.cpp
-  LINK PlumbFileKind Threads::Threads)
+  LINK PlumbFileKind Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(PlumbRuntime PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(PlumbRuntime SYSTEM PRIVATE
-  ${PLUMB_XXHASH_INCLUDE_DIR})
+  ${PLUMB_VULKAN_INCLUDE_DIR} ${PLUMB_XXHASH_INCLUDE_DIR})
 set_source_files_properties(Peak.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 if(NOT CMAKE_BUILD_TYPE)

@@ -1,6 +1,7 @@
 // Asks the CPU and the kernel what they offer.
 
 #include "plumb/Runtime/Machine.h"
+#include "Device/Device.h"
 #include "plumb/Runtime/Error.h"
 
 #include <algorithm>
@@ -90,7 +91,7 @@ void plumb::runtime::requireRunnable(const Metadata &metadata) {
                        metadata.hostVersion, ", and this runtime has ",
                        int(PLUMB_HOST_VERSION),
                        "; use a newer Plumb, or recompile the model");
-  if (metadata.target != "cpu")
+  if (metadata.target != "cpu" && !isDeviceTarget(metadata.target))
     throw Error::input("the artifact is for the target '", metadata.target,
                        "', which this runtime cannot run; recompile the model "
                        "with --target=cpu");

@@ -1,6 +1,7 @@
 // Hosts generated code: gives it memory and threads, and collects its results.
 
 #include "plumb/Runtime/Model.h"
+#include "Device/Offload.h"
 #include "Heap.h"
 #include "InputChecker.h"
 #include "plumb/Runtime/File.h"
@@ -10,6 +11,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 #include <random>
 
 using namespace plumb::runtime;
@@ -70,10 +72,12 @@ private:
 class Invocation : PlumbHost {
 public:
   Invocation(const Signature &signature, Workspace &workspace,
-             ThreadPool &threads, ResultSink &sink, Profile *profile)
-      : PlumbHost{onAllocate, onParallelFor, onFail, onRelease, onEntropy},
+             ThreadPool &threads, Offload *offload, ResultSink &sink,
+             Profile *profile)
+      : PlumbHost{onAllocate, onParallelFor, onFail,  onRelease,
+                  onEntropy,  onEnqueue,     onAccess},
         signature(signature), workspace(workspace), threads(threads),
-        sink(sink), profile(profile) {}
+        offload(offload), sink(sink), profile(profile) {}
 
   /// Returns the model's own message, if it fails.
   std::optional<std::string> call(PlumbEntry entry, const void *weights,
@@ -98,15 +102,27 @@ private:
     return std::uniform_int_distribution<uint64_t>()(device);
   }
 
+  static int64_t onEnqueue(PlumbHost *host, const uint64_t *words,
+                           int64_t launch) noexcept;
+  static int64_t onAccess(PlumbHost *host, void *const *tensors, int64_t reads,
+                          int64_t writes) noexcept;
+
+  std::byte *allocate(int64_t slot, size_t bytes);
   std::byte *allocateResult(size_t index, size_t bytes);
+  template <typename Body>
+  void time(int64_t launch, const Body &body);
+  template <typename Body>
+  int64_t onDevice(const Body &body) noexcept;
 
   const Signature &signature;
   Workspace &workspace;
   ThreadPool &threads;
+  /// Null if the kernels run on the host.
+  Offload *offload;
   ResultSink &sink;
   Profile *profile;
 
-  std::exception_ptr allocationError;
+  std::exception_ptr hostError;
   std::string failure;
   std::atomic<bool> failed = false;
 };
@@ -166,37 +182,82 @@ std::byte *Invocation::allocateResult(size_t index, size_t bytes) {
   return data;
 }
 
+std::byte *Invocation::allocate(int64_t slot, size_t bytes) {
+  if (slot == PLUMB_SLOT_HEAP)
+    return static_cast<std::byte *>(workspace.heap.allocate(bytes));
+  return slot == PLUMB_SLOT_ARENA ? workspace.arena.reserve(bytes)
+                                  : allocateResult(slot, bytes);
+}
+
 void *Invocation::onAllocate(PlumbHost *host, int64_t slot,
                              int64_t bytes) noexcept {
   auto &self = *static_cast<Invocation *>(host);
   try {
     if (bytes < 0)
       throw Error::input("out of memory: the size of a tensor overflows");
-    if (slot == PLUMB_SLOT_HEAP)
-      return self.workspace.heap.allocate(bytes);
-    return slot == PLUMB_SLOT_ARENA ? self.workspace.arena.reserve(bytes)
-                                    : self.allocateResult(slot, bytes);
+    std::byte *block = self.allocate(slot, bytes);
+    if (self.offload)
+      self.offload->addBlock(slot, {block, size_t(bytes)});
+    return block;
   } catch (...) {
-    self.allocationError = std::current_exception();
+    self.hostError = std::current_exception();
     return nullptr;
   }
+}
+
+template <typename Body>
+void Invocation::time(int64_t launch, const Body &body) {
+  if (!profile || size_t(launch) >= profile->launches.size())
+    return body();
+  auto start = std::chrono::steady_clock::now();
+  body();
+  auto time = std::chrono::steady_clock::now() - start;
+  profile->launches[launch].time += time;
+  ++profile->launches[launch].calls;
+  if (profile->events.size() < Profile::maxEvents)
+    profile->events.push_back({launch, start, time});
 }
 
 void Invocation::onParallelFor(PlumbHost *host, PlumbTask task,
                                const void *arguments, int64_t count,
                                int64_t launch) noexcept {
   auto &self = *static_cast<Invocation *>(host);
-  void *scratch = self.workspace.scratch.data();
-  if (!self.profile || size_t(launch) >= self.profile->launches.size())
-    return self.threads.parallelFor(task, arguments, count, scratch);
+  self.time(launch, [&] {
+    self.threads.parallelFor(task, arguments, count,
+                             self.workspace.scratch.data());
+  });
+}
 
-  auto start = std::chrono::steady_clock::now();
-  self.threads.parallelFor(task, arguments, count, scratch);
-  auto time = std::chrono::steady_clock::now() - start;
-  self.profile->launches[launch].time += time;
-  ++self.profile->launches[launch].calls;
-  if (self.profile->events.size() < Profile::maxEvents)
-    self.profile->events.push_back({launch, start, time});
+template <typename Body>
+int64_t Invocation::onDevice(const Body &body) noexcept {
+  try {
+    if (!offload)
+      throw Error::input("the artifact's code needs a device, but names none");
+    body();
+    return 0;
+  } catch (...) {
+    hostError = std::current_exception();
+    return 1;
+  }
+}
+
+int64_t Invocation::onEnqueue(PlumbHost *host, const uint64_t *words,
+                              int64_t launch) noexcept {
+  auto &self = *static_cast<Invocation *>(host);
+  return self.onDevice([&] {
+    self.time(launch, [&] {
+      self.offload->enqueue(words, launch);
+      if (self.profile)
+        self.offload->flush();
+    });
+  });
+}
+
+int64_t Invocation::onAccess(PlumbHost *host, void *const *tensors,
+                             int64_t reads, int64_t writes) noexcept {
+  auto &self = *static_cast<Invocation *>(host);
+  return self.onDevice(
+      [&] { self.offload->access({tensors, size_t(reads + writes)}, reads); });
 }
 
 void Invocation::onFail(PlumbHost *host, const char *message) noexcept {
@@ -218,12 +279,14 @@ Invocation::call(PlumbEntry entry, const void *weights,
     workspace.storage[i] = {};
   }
   workspace.heap.reset();
+  if (offload)
+    offload->begin(inputs);
 
   int32_t status =
       entry(this, weights, workspace.inputs.data(), workspace.results.data());
   try {
-    if (allocationError)
-      std::rethrow_exception(allocationError);
+    if (hostError)
+      std::rethrow_exception(hostError);
   } catch (const Error &error) {
     if (error.kind() != ErrorKind::Input)
       throw;
@@ -234,6 +297,8 @@ Invocation::call(PlumbEntry entry, const void *weights,
   if (status != 0)
     throw Error::internal("the model's code failed with status ", status,
                           " and no message");
+  if (offload)
+    offload->finish(workspace.results);
   return std::nullopt;
 }
 
@@ -261,13 +326,20 @@ struct Model::Impl {
   Impl(Artifact source, unsigned numThreads)
       : threads(numThreads), artifact(std::move(source)),
         code(Mapping::ofCode(artifact.code())),
-        checker(artifact.metadata().signature.inputs) {}
+        checker(artifact.metadata().signature.inputs) {
+    if (const std::string &target = artifact.metadata().target;
+        isDeviceTarget(target))
+      offload = std::make_unique<Offload>(artifact, openDevice(target));
+  }
 
   ThreadPool threads;
   Artifact artifact;
   Mapping code;
   InputChecker checker;
   WorkspacePool workspaces;
+  std::unique_ptr<Offload> offload;
+  /// Runs take turns on a device.
+  std::mutex deviceTurn;
 };
 
 Model::Model(Artifact artifact, unsigned threads) {
@@ -299,9 +371,12 @@ void Model::run(std::span<const TensorView> inputs, ResultSink &results,
     profile->events.clear();
     profile->events.reserve(Profile::maxEvents);
   }
+  std::unique_lock turn(impl->deviceTurn, std::defer_lock);
+  if (impl->offload)
+    turn.lock();
   WorkspacePool::Lease workspace = impl->workspaces.acquire(signature());
-  Invocation invocation(signature(), *workspace, impl->threads, results,
-                        profile);
+  Invocation invocation(signature(), *workspace, impl->threads,
+                        impl->offload.get(), results, profile);
   auto entry = reinterpret_cast<PlumbEntry>(
       const_cast<std::byte *>(impl->code.bytes().data()));
   if (auto failure =

@@ -4,6 +4,8 @@
 
 #include "plumb/Support/Source.h"
 #include "plumb/Target/CPU/CPUTarget.h"
+#include "plumb/Target/CUDA/CUDATarget.h"
+#include "plumb/Target/Vulkan/VulkanTarget.h"
 
 #include "llvm/Support/InterleavedRange.h"
 
@@ -13,6 +15,8 @@ using Factory =
     llvm::Expected<std::unique_ptr<Target>> (*)(const TargetOptions &);
 static constexpr std::pair<llvm::StringLiteral, Factory> kTargets[] = {
     {"cpu", createCPUTarget},
+    {"vulkan", createVulkanTarget},
+    {"cuda", createCUDATarget},
 };
 
 llvm::Expected<std::unique_ptr<Target>>

@@ -117,7 +117,7 @@ def _describe(name: str, value: Any) -> onnx.ValueInfoProto:
 
 
 class Backend(base.Backend):
-    """Runs models on this machine's CPU."""
+    """Runs models on arrays in this machine's memory, whatever the `target`."""
 
     @classmethod
     def supports_device(cls, device: str) -> bool:
@@ -127,10 +127,10 @@ class Backend(base.Backend):
     def prepare(
         cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any
     ) -> PreparedModel:
-        """Passes `threads`, `cpu` and `inference` on, and ignores other keywords."""
+        """Passes on `target`, `threads`, `cpu` and `inference`, and no other."""
         if not cls.supports_device(device):
             raise plumb.UsageError(f"the device must be CPU, but is {device!r}")
-        known = kwargs.keys() & {"threads", "cpu", "inference"}
+        known = kwargs.keys() & {"target", "threads", "cpu", "inference"}
         return PreparedModel(model, **{name: kwargs[name] for name in known})
 
     @classmethod

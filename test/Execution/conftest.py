@@ -5,6 +5,7 @@ combination, and many more random graphs.
 """
 
 import mmap
+import os
 import platform
 import subprocess
 from ctypes import CDLL, c_size_t, c_void_p
@@ -20,6 +21,13 @@ from judges import Case, by_onnxruntime
 
 TOOLS = Path(__file__).parents[2] / "build/bin"
 
+# Vulkan's validation layers watch every test, and write to standard output.
+os.environ["VK_INSTANCE_LAYERS"] = "VK_LAYER_KHRONOS_validation"
+os.environ["VK_LAYER_ENABLES"] = (
+    "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT"
+)
+DEVICES = subprocess.check_output([TOOLS / "plumb", "devices"], text=True)
+
 
 @dataclass
 class Target:
@@ -31,6 +39,7 @@ class Target:
     quick: tuple = ("fixed", "open")
     # A description of other vectors, for which this machine's kernels are tiled.
     vectors: str | None = None
+    is_gpu: bool = False
 
     def compile(self, model):
         """Gives the artifact. Its own process keeps a crash to one test."""
@@ -66,6 +75,8 @@ TARGETS = [
         quick=("fixed",),
         vectors="vector-bytes=64 vector-registers=32 byte-dot=signed bf16-dot",
     ),
+    Target("vulkan", ("--target=vulkan",), is_gpu=True),
+    Target("cuda", ("--target=cuda",), runs="cuda 0:" in DEVICES, is_gpu=True),
 ]
 
 
@@ -76,6 +87,7 @@ def run_tool(name, *arguments):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "host_only: other targets need --thorough")
+    config.addinivalue_line("markers", "gpu_only: runs on no processor")
 
 
 def pytest_generate_tests(metafunc):
@@ -83,10 +95,12 @@ def pytest_generate_tests(metafunc):
         return
     thorough = metafunc.config.getoption("thorough")
     host_only = metafunc.definition.get_closest_marker("host_only") and not thorough
+    gpu_only = metafunc.definition.get_closest_marker("gpu_only")
     combinations = [
         pytest.param(target, extents, id=f"{target.name}-{extents}")
         for target in (TARGETS[:1] if host_only else TARGETS)
         if target.runs or "check" in metafunc.fixturenames
+        if target.is_gpu or not gpu_only
         for extents in (("fixed", "open") if thorough else target.quick)
     ]
     metafunc.parametrize("target, extents", combinations)
@@ -107,7 +121,7 @@ def place_at_guard(array, at_end):
 
 
 @pytest.fixture
-def compile_graphs(target, extents, tmp_path):
+def compile_graphs(target, extents, tmp_path, capfd):
     """Gives the artifact of a model that returns the graphs, and its inputs."""
 
     def compile_graphs(*graphs):
@@ -115,7 +129,8 @@ def compile_graphs(target, extents, tmp_path):
         onnx.save(model, tmp_path / "model.onnx")
         return target.compile(tmp_path / "model.onnx"), feeds
 
-    return compile_graphs
+    yield compile_graphs
+    assert "Validation" not in (said := capfd.readouterr().out), said
 
 
 @pytest.fixture
@@ -127,7 +142,7 @@ def check(compile_graphs, target):
         artifact, feeds = compile_graphs(*(case.graph for case in cases))
         if not target.runs:
             return
-        for threads, at_end in ((1, True), (2, False)):
+        for threads, at_end in ((1, True), (2, False))[: 2 - target.is_gpu]:
             model = plumb.load(artifact, threads=threads)
             inputs = {name: place_at_guard(x, at_end) for name, x in feeds.items()}
             faults = [

@@ -1,9 +1,11 @@
 // The command line of `plumb`.
 
 #include "Commands.h"
+#include "plumb/Runtime/Devices.h"
 #include "plumb/Runtime/Tools/CommandLine.h"
 
 #include <CLI/CLI.hpp>
+#include <iostream>
 
 using namespace plumb;
 using command::Arguments;
@@ -42,7 +44,10 @@ static void addCompilerOptions(CLI::App &app, Arguments &arguments) {
       add("--signature", "NAME", arguments.signature,
           "Of a SavedModel (default: serving_default)"),
       add("--target", "NAME", arguments.target.name,
-          "The back end (default: cpu)"),
+          "cpu (default), vulkan or cuda"),
+      add("--gpu", "NAME", arguments.target.gpu,
+          "portable (default) or desktop for vulkan; sm_80 (default) or sm_90 "
+          "for cuda"),
       add("--cpu", "NAME", arguments.target.cpu,
           "Such as x86-64-v3 or armv8-a (default: this machine)"),
       add("--precision", "TYPE", arguments.target.precision,
@@ -60,7 +65,8 @@ static void addEmitOptions(CLI::App &app, Arguments &arguments) {
   static const std::vector<std::pair<std::string, EmitKind>> kinds = {
       {"artifact", EmitKind::Artifact}, {"plumb", EmitKind::Plumb},
       {"linalg", EmitKind::Linalg},     {"kernels", EmitKind::Kernels},
-      {"llvm", EmitKind::LLVM},         {"asm", EmitKind::Assembly}};
+      {"llvm", EmitKind::LLVM},         {"asm", EmitKind::Assembly},
+      {"spirv", EmitKind::SPIRV},       {"ptx", EmitKind::PTX}};
   auto setKind = [&arguments](const std::string &name) {
     for (const auto &[known, kind] : kinds)
       if (known == name)
@@ -140,6 +146,12 @@ int main(int argc, char **argv) {
                 arguments.run);
   addBenchOptions(add("bench", command::bench, "Time a model", runnable),
                   arguments.run);
+  app.add_subcommand("devices", "List what this machine can run models on")
+      ->callback([&chosen] {
+        chosen = [](const Arguments &) {
+          std::cout << runtime::describeDevices();
+        };
+      });
   // Set last, or every subcommand would inherit it.
   app.footer(kFooter);
 

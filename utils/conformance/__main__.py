@@ -14,15 +14,18 @@ def main() -> int:
     parser.add_argument(
         "pattern", nargs="?", help="run only the matching tests, and write no page"
     )
-    pattern = parser.parse_args().pattern
-    results = run_cases([c for c in list_cases() if re.search(pattern or "", c.name)])
+    parser.add_argument("--target", default="cpu", help="only cpu writes the page")
+    options = parser.parse_args()
+    pattern = options.pattern
+    cases = [case for case in list_cases() if re.search(pattern or "", case.name)]
+    results = run_cases(cases, options.target)
     surprises = 0
     for case, fault in results.items():
         if bool(fault) != bool(find_exclusion(case.name)):
             surprises += 1
             print(f"{case.name}: {' '.join((fault or 'excluded, but passes').split())}")
     print(f"{list(results.values()).count(None)} of {len(results)} pass")
-    if not pattern:
+    if not pattern and options.target == "cpu":
         PAGE.write_text(render_page(results))
     return surprises > 0
 

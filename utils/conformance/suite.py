@@ -52,12 +52,13 @@ def list_cases() -> list[Case]:
 
 
 @functools.cache
-def _get_runner() -> Callable[[Case], None]:
-    classes = Runner(onnx_backend.Backend).test_cases  # type: ignore[arg-type]
+def _get_runner(target: str) -> Callable[[Case], None]:
+    options = {case.name: {"target": target} for case in list_cases()}
+    classes = Runner(onnx_backend.Backend, test_kwargs=options).test_cases  # type: ignore[arg-type]
     return lambda case: classes[GROUPS[case.group]](f"{case.name}_cpu").debug()
 
 
-def _run_case(case: Case) -> str | None:
+def _run_case(target: str, case: Case) -> str | None:
     # The runner writes a light model's data to ONNX_MODELS.
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -65,23 +66,24 @@ def _run_case(case: Case) -> str | None:
         warnings.catch_warnings(action="ignore"),
     ):
         try:
-            _get_runner()(case)
+            _get_runner(target)(case)
         except Exception as error:
             return f"{type(error).__name__}: {error}"
     return None
 
 
-def run_cases(cases: Sequence[Case]) -> Results:
+def run_cases(cases: Sequence[Case], target: str = "cpu") -> Results:
     """Runs them on all CPUs, in other processes, so that a crash fails only one."""
     results: Results = {}
     workers = min(len(os.sched_getaffinity(0)), len(cases)) or 1
     try:
         with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-            for case, fault in zip(cases, pool.map(_run_case, cases), strict=True):
+            faults = pool.map(functools.partial(_run_case, target), cases)
+            for case, fault in zip(cases, faults, strict=True):
                 results[case] = fault
     except BrokenProcessPool:
         if len(cases) == 1:
             return {cases[0]: "the process crashed"}
         rest = cases[len(results) :]
-        return results | run_cases(rest[:1]) | run_cases(rest[1:])
+        return results | run_cases(rest[:1], target) | run_cases(rest[1:], target)
     return results

@@ -81,7 +81,9 @@ enum class EmitKind : uint8_t {
   Linalg,
   Kernels,
   LLVM,
-  Assembly
+  Assembly,
+  SPIRV,
+  PTX
 };
 
 /// Writes as `runtime::writeFile` does. MLIR keeps its locations and weights,

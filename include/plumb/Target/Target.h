@@ -18,6 +18,8 @@ inline constexpr std::pair<const char *, Precision> kPrecisions[] = {
 
 struct TargetOptions {
   std::string name = "cpu";
+  /// For a target with a device, a kind of it; empty means its default.
+  std::string gpu;
   /// A processor that the target knows; empty means its default.
   std::string cpu;
   Precision precision = Precision::F32;
@@ -27,7 +29,10 @@ enum class CodeFormat : uint8_t {
   /// What an artifact holds: flat, position independent, entry at offset 0.
   Image,
   LLVM,
-  Assembly
+  Assembly,
+  /// Of a device's kernels.
+  SPIRV,
+  PTX
 };
 
 class Target {
@@ -35,8 +40,13 @@ public:
   virtual ~Target() = default;
 
   /// As an artifact records them.
+  virtual llvm::StringRef getName() const = 0;
   virtual llvm::StringRef getArchitecture() const = 0;
   virtual std::vector<std::string> getFeatures() const = 0;
+
+  virtual bool canEmit(CodeFormat format) const {
+    return format != CodeFormat::SPIRV && format != CodeFormat::PTX;
+  }
 
   /// Passes on linalg that choose layouts, before kernels are formed.
   virtual void addLayoutPasses(mlir::OpPassManager &passes) const = 0;

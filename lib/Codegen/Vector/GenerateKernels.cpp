@@ -3,6 +3,7 @@
 #include "plumb/Codegen/Vector/Passes.h"
 
 #include "Generator.h"
+#include "plumb/Codegen/Scalars.h"
 #include "plumb/Dialect/Exec/IR/ExecOps.h"
 #include "plumb/Support/ExtentBuilder.h"
 
@@ -84,19 +85,6 @@ static func::FuncOp declareScheduled(func::FuncOp kernel) {
   scheduled.setType(builder.getFunctionType(types, {}));
   scheduled.addEntryBlock();
   return scheduled;
-}
-
-/// Maps the scalars of `kernel` to `arguments`, and to copies at `builder`.
-static IRMapping copyScalars(OpBuilder &builder, func::FuncOp kernel,
-                             ValueRange arguments) {
-  IRMapping mapping;
-  mapping.map(kernel.getArguments(), arguments);
-  auto isScalar = [](Type type) { return !isa<ShapedType>(type); };
-  for (Operation &op : kernel.front().without_terminator())
-    if (llvm::all_of(op.getOperandTypes(), isScalar) &&
-        llvm::all_of(op.getResultTypes(), isScalar))
-      builder.clone(op, mapping);
-  return mapping;
 }
 
 static void emitTasks(Emitter &emitter, Generator &generator,

@@ -5,6 +5,7 @@
 #include "MachineCode.h"
 #include "plumb/Codegen/Vector/Passes.h"
 #include "plumb/Conversion/ExecToLLVM/Passes.h"
+#include "plumb/Target/CPU/LLVM.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -31,6 +32,7 @@ public:
   CPUTarget(cpu::Processor processor, Precision precision)
       : processor(std::move(processor)), precision(precision) {}
 
+  StringRef getName() const override { return "cpu"; }
   StringRef getArchitecture() const override { return processor.architecture; }
   std::vector<std::string> getFeatures() const override {
     return processor.features;
@@ -83,9 +85,7 @@ static void addLLVMPasses(OpPassManager &passes,
   passes.addPass(createReconcileUnrealizedCastsPass());
 }
 
-FailureOr<std::string> CPUTarget::emitCode(ModuleOp module,
-                                           CodeFormat format) const {
-  DialectRegistry registry;
+void cpu::registerLLVMConversions(DialectRegistry &registry) {
   arith::registerConvertArithToLLVMInterface(registry);
   cf::registerConvertControlFlowToLLVMInterface(registry);
   registerConvertFuncToLLVMInterface(registry);
@@ -95,6 +95,12 @@ FailureOr<std::string> CPUTarget::emitCode(ModuleOp module,
   vector::registerConvertVectorToLLVMInterface(registry);
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
+}
+
+FailureOr<std::string> CPUTarget::emitCode(ModuleOp module,
+                                           CodeFormat format) const {
+  DialectRegistry registry;
+  cpu::registerLLVMConversions(registry);
   module.getContext()->appendDialectRegistry(registry);
 
   PassManager passes(module->getName());
@@ -111,6 +117,8 @@ FailureOr<std::string> CPUTarget::emitCode(ModuleOp module,
 
 llvm::Expected<std::unique_ptr<Target>>
 plumb::createCPUTarget(const TargetOptions &options) {
+  if (!options.gpu.empty())
+    return llvm::createStringError("--gpu needs --target=vulkan or cuda");
   llvm::Expected<cpu::Processor> processor = cpu::findProcessor(options.cpu);
   if (!processor)
     return processor.takeError();

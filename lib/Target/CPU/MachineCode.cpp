@@ -3,6 +3,7 @@
 #include "MachineCode.h"
 
 #include "plumb/Conversion/ExecToLLVM/Passes.h"
+#include "plumb/Target/CPU/LLVM.h"
 
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/StringExtras.h"
@@ -25,8 +26,8 @@ static constexpr StringLiteral kPasses =
     "deadargelim,function(early-cse<memssa>,instcombine<no-verify-fixpoint>,"
     "simplifycfg,loop-mssa(loop-rotate,licm),early-cse<memssa>,simplifycfg)";
 
-static Expected<std::unique_ptr<TargetMachine>>
-createMachine(const Processor &processor) {
+Expected<std::unique_ptr<TargetMachine>>
+createMachine(const Twine &name, StringRef processor, StringRef features) {
   static std::once_flag once;
   std::call_once(once, [] {
     InitializeAllTargetInfos();
@@ -34,13 +35,13 @@ createMachine(const Processor &processor) {
     InitializeAllTargetMCs();
     InitializeAllAsmPrinters();
   });
-  Triple triple(processor.architecture + "-unknown-linux-gnu");
+  Triple triple(name);
   std::string error;
   const llvm::Target *target = TargetRegistry::lookupTarget(triple, error);
   if (!target)
     return createStringError(error);
   return std::unique_ptr<TargetMachine>(target->createTargetMachine(
-      triple, processor.instructionSet, "", llvm::TargetOptions(), Reloc::PIC_,
+      triple, processor, features, llvm::TargetOptions(), Reloc::PIC_,
       CodeModel::Small, CodeGenOptLevel::Default));
 }
 
@@ -59,7 +60,9 @@ static void setAttributes(Module &module, const Processor &processor) {
   module.getFunction(kEntryName)->setSection(kEntrySection);
 }
 
-static Error optimize(Module &module, TargetMachine &machine) {
+Error optimize(Module &module, TargetMachine &machine, StringRef pipeline) {
+  module.setTargetTriple(machine.getTargetTriple());
+  module.setDataLayout(machine.createDataLayout());
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;
@@ -71,16 +74,31 @@ static Error optimize(Module &module, TargetMachine &machine) {
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
   ModulePassManager passes;
-  if (Error error = builder.parsePassPipeline(passes, kPasses))
+  if (Error error = builder.parsePassPipeline(passes, pipeline))
     return error;
   passes.run(module, modules);
   return Error::success();
 }
 
+Expected<std::string> generateCode(Module &module, TargetMachine &machine,
+                                   CodeGenFileType type) {
+  SmallString<0> code;
+  raw_svector_ostream stream(code);
+  {
+    legacy::PassManager passes;
+    if (machine.addPassesToEmitFile(passes, stream, nullptr, type))
+      return createStringError("LLVM cannot write code for " +
+                               machine.getTargetCPU());
+    passes.run(module);
+  }
+  return std::string(code);
+}
+
 Expected<std::string> emitMachineCode(mlir::ModuleOp source,
                                       const Processor &processor,
                                       CodeFormat format) {
-  Expected<std::unique_ptr<TargetMachine>> machine = createMachine(processor);
+  Expected<std::unique_ptr<TargetMachine>> machine = createMachine(
+      processor.architecture + "-unknown-linux-gnu", processor.instructionSet);
   if (!machine)
     return machine.takeError();
   LLVMContext context;
@@ -88,28 +106,22 @@ Expected<std::string> emitMachineCode(mlir::ModuleOp source,
       source, context, "plumb", /*disableVerification=*/true);
   if (!module)
     return createStringError("the module could not be translated to LLVM IR");
-  module->setTargetTriple((*machine)->getTargetTriple());
-  module->setDataLayout((*machine)->createDataLayout());
   setAttributes(*module, processor);
-  if (Error error = optimize(*module, **machine))
+  if (Error error = optimize(*module, **machine, kPasses))
     return error;
 
-  SmallString<0> code;
-  raw_svector_ostream stream(code);
   if (format == CodeFormat::LLVM) {
-    stream << *module;
-    return std::string(code);
+    std::string text;
+    raw_string_ostream(text) << *module;
+    return text;
   }
-  legacy::PassManager passes;
-  if ((*machine)->addPassesToEmitFile(passes, stream, nullptr,
-                                      format == CodeFormat::Image
-                                          ? CodeGenFileType::ObjectFile
-                                          : CodeGenFileType::AssemblyFile))
-    return createStringError("LLVM cannot write code for " + processor.name);
-  passes.run(*module);
-  if (format == CodeFormat::Image)
-    return linkImage(std::string(code));
-  return std::string(code);
+  if (format == CodeFormat::Assembly)
+    return generateCode(*module, **machine, CodeGenFileType::AssemblyFile);
+  Expected<std::string> object =
+      generateCode(*module, **machine, CodeGenFileType::ObjectFile);
+  if (!object)
+    return object.takeError();
+  return linkImage(*object);
 }
 
 } // namespace plumb::cpu

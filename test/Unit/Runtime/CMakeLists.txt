@@ -4,6 +4,7 @@ plumb_add_unittest(RuntimeTests NO_MLIR
   CommandsTest.cpp
   FileTest.cpp
   ModelTest.cpp
+  OffloadTest.cpp
   TestSupport.cpp
   ThreadPoolTest.cpp
   LINK PlumbRuntimeTools plumb-runtime)

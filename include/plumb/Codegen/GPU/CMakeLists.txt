@@ -1,0 +1,1 @@
+plumb_add_passes(GPUCodegen)

@@ -1,0 +1,1 @@
+plumb_add_library(PlumbCUDATarget CUDATarget.cpp LINK PlumbGPUTarget)

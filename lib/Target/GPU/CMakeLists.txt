@@ -1,0 +1,2 @@
+plumb_add_library(PlumbGPUTarget GPUTarget.cpp
+  LINK PlumbCPUTarget PlumbGPUCodegen PlumbRuntime)
