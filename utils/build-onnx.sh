@@ -4,8 +4,8 @@
 # The source comes from ONNX's Python package, because Debian's is too old.
 set -euo pipefail
 
-version=1.22.0
-sha256=ef40c0aaf0b643857ea9306fc7eddce17eaf9fb0407e4801f1fc5758443a38e0
+version=1.24.0
+sha256=71c1e22aaca5228f64475bdc6b0ae95b71156967fcc0a0792df23ec186d46350
 
 mkdir -p "$1"
 prefix=$(cd "$1" && pwd -P)
@@ -24,10 +24,8 @@ finish() {
 trap finish EXIT
 
 {
-  # ONNX needs a newer CMake than Debian's.
   python3 -m venv "$work/venv"
   PATH=$work/venv/bin:$PATH
-  pip install cmake==4.5.2
   echo "onnx==$version --hash=sha256:$sha256" >"$work/source.txt"
   pip download --no-deps --no-binary onnx -r "$work/source.txt" -d "$work"
   tar -xzf "$work/onnx-$version.tar.gz" -C "$work"

@@ -16,10 +16,8 @@ debian_packages=(libclang-rt-22-dev)
 install_debian_packages
 
 out=$root/build-fuzz
-[[ -e $out/build.ninja ]] ||
-  CC=clang-22 CXX=clang++-22 cmake -S "$root" -B "$out" -G Ninja \
-    --log-level=WARNING -DPLUMB_FUZZ=ON -DPython_EXECUTABLE="$root/.venv/bin/python"
-cmake --build "$out" --parallel "$(nproc)" --target "${targets[@]/#/fuzz-}"
+CC=clang-22 CXX=clang++-22 configure "$out" -DPLUMB_FUZZ=ON
+build_in "$out" "${targets[@]/#/fuzz-}"
 
 # The graphs that the tests build reach every handler, and so make good seeds.
 if [[ ${targets[*]} == *graphdef* && ! -e $out/graphs ]]; then

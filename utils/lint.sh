@@ -21,12 +21,14 @@ check() {
   "${@:2}" "${matches[@]}" || status=1
 }
 
-# Headers are checked through the files that include them.
+# Headers are checked through the files that include them. The precompiled one
+# must be clang's own, so this has a build folder to itself.
 clang-tidy() {
-  build PlumbTableGen PlumbPCH PlumbTidy
+  CC=clang-22 CXX=clang++-22 configure "$root/build-lint"
+  build_in "$root/build-lint" PlumbTableGen PlumbPCH PlumbTidy
   printf '%s\0' "$@" |
-    xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build --quiet \
-      --load build/lib/PlumbTidy.so
+    xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build-lint --quiet \
+      --load build-lint/lib/PlumbTidy.so
 }
 
 PATH=$root/.venv/bin:$PATH

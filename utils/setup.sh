@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # Shared by run.sh, test.sh and lint.sh, which source it. Installs what is
-# missing, and defines `root`, `say` and `build`. Writes only to stderr.
+# missing, and defines `root`, `say`, `configure` and `build`. Writes only to stderr.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 
 debian_packages=(
-  ca-certificates ccache clang-22 clang-format-22 clang-tidy-22 cmake g++ git
+  ca-certificates ccache clang-22 clang-format-22 clang-tidy-22 git libc6-dev
   libclang-22-dev libcli11-dev libgmock-dev libgtest-dev libisal-dev libleveldb-dev
   liblld-22-dev libmlir-22-dev libprotobuf-dev libvulkan-dev libxxhash-dev
   libzip-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools make
@@ -39,6 +39,18 @@ install_debian_packages() {
   fi
 }
 
+# Debian 12's own are older; conda-forge has both.
+require_tools() {
+  local gcc cmake
+  gcc=$(g++ -dumpversion 2>/dev/null) || gcc=0
+  cmake=$(cmake --version 2>/dev/null | sed -n 's/^cmake version //p') || cmake=0
+  if ! printf '%s\n' 16 "$gcc" | sort -CV ||
+    ! printf '%s\n' 4.4 "$cmake" | sort -CV; then
+    say "error: put GCC 16 and CMake 4.4, or later ones, first on PATH"
+    exit 1
+  fi
+}
+
 install_python_packages() {
   local venv=$root/.venv wanted=$root/utils/requirements.txt
   cmp -s "$wanted" "$venv/requirements.txt" && return
@@ -51,26 +63,30 @@ install_python_packages() {
   cp "$wanted" "$venv/requirements.txt"
 }
 
+# configure FOLDER [CMAKE_FLAG...]: with the compilers that CC and CXX name, or GCC.
 configure() {
-  [[ -e $root/build/build.ninja || -e $root/build/Makefile ]] && return
-  say "configuring $root/build"
-  CC=${CC:-clang-22} CXX=${CXX:-clang++-22} cmake -S "$root" -B "$root/build" \
-    -G Ninja --log-level=WARNING -DPython_EXECUTABLE="$root/.venv/bin/python" >&2
+  [[ -e $1/build.ninja || -e $1/Makefile ]] && return
+  say "configuring $1"
+  CC=${CC:-gcc} CXX=${CXX:-g++} cmake -S "$root" -B "$@" -G Ninja \
+    --log-level=WARNING -DPython_EXECUTABLE="$root/.venv/bin/python" >&2
 }
 
-# build [TARGET...]: silent when there is nothing to do.
-build() {
+# build_in FOLDER [TARGET...]: silent when there is nothing to do.
+build_in() {
   (
     flock 9
-    cmake --build "$root/build" --parallel "$(nproc)" ${1:+--target "$@"} |
+    cmake --build "$1" --parallel "$(nproc)" ${2:+--target "${@:2}"} |
       sed -u '/^ninja: no work to do/d' >&2
-  ) 9<"$root/utils/setup.sh"
+  ) 9<"$1"
 }
+
+build() { build_in "$root/build" "$@"; }
 
 # The lock makes it safe to start several commands at once.
 (
   flock 9
+  require_tools
   install_debian_packages
   install_python_packages
-  configure
+  configure "$root/build"
 ) 9<"$root/utils/setup.sh"

@@ -1,8 +1,24 @@
 # Compiler and linker settings for the whole project.
 
-set(CMAKE_CXX_STANDARD 20)
+# Clang needs GCC 16's standard library too.
+include(CheckSourceCompiles)
+set(CMAKE_CXX_STANDARD 23)
+check_source_compiles(CXX [[
+  #include <version>
+  static_assert(_GLIBCXX_RELEASE >= 16);
+  #ifdef __clang__
+  static_assert(__clang_major__ >= 22);
+  #endif
+  int main() {}]] PLUMB_HAVE_COMPILER)
+if(NOT PLUMB_HAVE_COMPILER)
+  message(FATAL_ERROR "Plumb needs GCC 16, or clang 22 with GCC 16's libstdc++, "
+                      "but ${CMAKE_CXX_COMPILER} is neither; set CXX")
+endif()
+
+set(CMAKE_C_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
@@ -25,10 +41,12 @@ if(PLUMB_FUZZ)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-include(CheckLinkerFlag)
-check_linker_flag(CXX -fuse-ld=lld PLUMB_HAVE_LLD)
-if(PLUMB_HAVE_LLD)
-  add_link_options(-fuse-ld=lld)
+# Debian keeps the unversioned name of lld in LLVM's own folder.
+find_program(PLUMB_LLD ld.lld HINTS /usr/lib/llvm-22/bin)
+if(PLUMB_LLD)
+  cmake_path(GET PLUMB_LLD PARENT_PATH folder)
+  add_link_options(-B${folder})
+  set(CMAKE_LINKER_TYPE LLD)
 endif()
 
 # These settings let checkouts in different folders share one cache; see
