@@ -1,5 +1,5 @@
 """The modules behind utils/benchmark.
 
-The command itself needs only the standard library. `download`, `export`,
-`export_keras`, `sample` and `engines` need more, and run as processes of their own.
+The command itself needs only the standard library. The modules that need more, such as
+`export`, `sample` and `engines`, run as processes of their own.
 """

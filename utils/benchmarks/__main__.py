@@ -10,7 +10,14 @@ from pathlib import Path
 from .case import ENGINES, TOLERANCE, Case
 from .environment import CACHE, build_plumb, install, say
 from .measure import ROUNDS, Row, measure
-from .models import DEFAULT_MODELS, GROUPS, RECIPES, find_recipe, make_model
+from .models import (
+    DEFAULT_MODELS,
+    GROUPS,
+    QUANTISED_TOLERANCE,
+    RECIPES,
+    find_recipe,
+    make_model,
+)
 from .report import report
 
 
@@ -60,8 +67,8 @@ def parse_options() -> argparse.Namespace:
         prog="utils/benchmark",
         description=__doc__,
         epilog=f"Exits with 1 if an engine fails or Plumb's error is above "
-        f"{TOLERANCE:.0e}. Packages and models are kept in {CACHE}, "
-        "which is safe to delete.",
+        f"{TOLERANCE:.0e}, or {QUANTISED_TOLERANCE} in a quantised model of --list. "
+        f"Packages and models are kept in {CACHE}, which is safe to delete.",
     )
     add = parser.add_argument
     add(
@@ -112,8 +119,20 @@ def parse_options() -> argparse.Namespace:
     add(
         "--engines",
         type=engine_list,
-        default=",".join(ENGINES),
-        help="default: %(default)s",
+        default=",".join(ENGINES[:-1]),
+        help=f"default: %(default)s; also {ENGINES[-1]}",
+    )
+    add(
+        "--flag",
+        action="append",
+        default=[],
+        help="for `plumb compile`, such as --flag=--cpu=x86-64-v3; may be repeated",
+    )
+    add("--open", action="store_true", help="leave a model's open extents to Plumb")
+    add(
+        "--start",
+        action="store_true",
+        help="also time Plumb and onnxruntime from opening a model to its first result",
     )
     add(
         "--seconds",
@@ -129,7 +148,15 @@ def make_case(name: str, options: argparse.Namespace) -> Case:
     if recipe := find_recipe(name):
         path, shapes = make_model(name, recipe), [*recipe.input_shapes, *shapes]
     case = Case(
-        name, str(path), shapes, options.inputs, options.outputs, options.unordered
+        name,
+        str(path),
+        shapes,
+        options.inputs,
+        options.outputs,
+        options.unordered,
+        recipe.tolerance if recipe else TOLERANCE,
+        options.flag,
+        options.open,
     )
     if case.format == "ONNX" and case.outputs:
         sys.exit(f"{name}: --outputs is for TensorFlow models")
@@ -140,8 +167,9 @@ def make_case(name: str, options: argparse.Namespace) -> Case:
 
 def find_faults(row: Row, engines: list[str]) -> list[str]:
     faults = [f"{e} failed" for e in row.case.engines(engines) if e not in row.timings]
-    if (plumb := row.timings.get("plumb")) and plumb.error > TOLERANCE:
-        faults.append(f"Plumb's error is {plumb.error:.1e}, above {TOLERANCE:.0e}")
+    limit = row.case.tolerance
+    if (plumb := row.timings.get("plumb")) and plumb.error > limit:
+        faults.append(f"Plumb's error is {plumb.error:.1e}, above {limit:.0e}")
     return [
         f"{row.case.name} with --threads={row.threads}: {fault}" for fault in faults
     ]
@@ -150,7 +178,7 @@ def find_faults(row: Row, engines: list[str]) -> list[str]:
 def main() -> int:
     options = parse_options()
     if options.list:
-        groups = {name: f"all {len(g)} {name}-* models" for name, g in GROUPS.items()}
+        groups = {name: " ".join(members) for name, members in GROUPS.items()}
         for name, description in {**RECIPES, **groups}.items():
             print(f"{name:27}{description}")
         return 0
@@ -165,11 +193,13 @@ def main() -> int:
         return 0
     if any(case.reference == "tensorflow" for case in cases):
         install("requirements-tensorflow.txt")
+    if "iree" in options.engines:
+        install("requirements-iree.txt")
 
     engines = [e for e in options.engines if any(c.engines([e]) for c in cases)]
     rows = []
     for case in cases:
-        rows += measure(case, engines, options.threads, options.seconds)
+        rows += measure(case, engines, options.threads, options.seconds, options.start)
     print(report(rows, engines), flush=True)
     faults = [fault for row in rows for fault in find_faults(row, engines)]
     for fault in faults:

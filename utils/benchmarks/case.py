@@ -7,10 +7,10 @@ from pathlib import Path
 
 # The largest error in relative norm that counts as agreement.
 TOLERANCE = 1e-4
-ENGINES = ("plumb", "onnxruntime", "tensorflow", "openvino")
+ENGINES = ("plumb", "onnxruntime", "tensorflow", "openvino", "iree")
 # The peers that read each format. The first gives the expected results.
 PEERS = {
-    "ONNX": ("onnxruntime", "openvino"),
+    "ONNX": ("onnxruntime", "openvino", "iree"),
     "SavedModel": ("tensorflow", "openvino"),
     "frozen graph": ("tensorflow", "openvino"),
     "checkpoint": ("tensorflow",),
@@ -26,6 +26,10 @@ class Case:
     outputs: Sequence[str] = ()
     unordered: Sequence[str] = ()
     tolerance: float = TOLERANCE
+    # More of them for `plumb compile`.
+    flags: Sequence[str] = ()
+    # Whether Plumb compiles for the shapes that the model declares.
+    is_open: bool = False
 
     @property
     def format(self) -> str:

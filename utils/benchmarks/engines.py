@@ -1,8 +1,9 @@
-"""Times one round of one engine. Arguments: ENGINE FOLDER THREADS SECONDS INTER_OP.
+"""Times one round of one engine. Arguments: ENGINE FOLDER THREADS SECONDS VARIANT.
 
-FOLDER is as `sample` left it. INTER_OP is how many ops TensorFlow may run at once.
-Prints a JSON object. Each engine is imported only when it is chosen, is told the
-inputs' shapes in advance if it can be, and is called from Python.
+FOLDER is as `sample` left it. VARIANT is how many ops TensorFlow may run at once, or
+the number of IREE's flags. Prints a JSON object. Each engine is imported only when it
+is chosen, is told the inputs' shapes in advance if it can be, and is called from
+Python.
 """
 
 import json
@@ -16,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from . import iree_models
 from .case import Case
 from .compare import Tensors, worst_error
 
@@ -106,14 +108,15 @@ def median_ms(run: Runner, seconds: float) -> float:
 
 def main() -> None:
     engine, folder, seconds = sys.argv[1], Path(sys.argv[2]), float(sys.argv[4])
-    threads, inter_op = int(sys.argv[3]), int(sys.argv[5])
+    threads, variant = int(sys.argv[3]), int(sys.argv[5])
     # An engine's helper threads would otherwise work on CPUs that it was not given.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
     case, inputs = Case.load(folder), dict(np.load(folder / "inputs.npz"))
     loaders: dict[str, Callable[[], Runner]] = {
         "plumb": lambda: load_plumb(folder / "model.plumb", inputs, threads),
         "onnxruntime": lambda: load_onnxruntime(case.path, inputs, threads),
-        "tensorflow": lambda: load_tensorflow(case, inputs, threads, inter_op),
+        "tensorflow": lambda: load_tensorflow(case, inputs, threads, variant),
+        "iree": lambda: iree_models.load(folder, variant, threads),
         "openvino": lambda: load_openvino(case, inputs, threads),
     }
     run = loaders[engine]()

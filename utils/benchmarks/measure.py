@@ -1,5 +1,6 @@
 """Measures one model: its compilation, then every engine at every thread count."""
 
+import contextlib
 import json
 import os
 import statistics
@@ -28,6 +29,14 @@ class Timing:
 
 
 @dataclass(frozen=True)
+class Start:
+    """From opening a model to its first result."""
+
+    ms: float
+    peak_bytes: int
+
+
+@dataclass(frozen=True)
 class Row:
     """One model at one thread count. An engine that failed has no timing."""
 
@@ -35,12 +44,14 @@ class Row:
     threads: int
     timings: dict[str, Timing]
     compilation: Compilation | None
+    starts: dict[str, Start]
 
 
 def compile_model(case: Case, shapes: list[str], artifact: Path) -> Compilation | None:
     """Runs `plumb compile`. Returns None if it fails."""
     plumb = ROOT / "build/bin/plumb"
-    flags = [f"--input-shape={shape}" for shape in shapes]
+    flags = [] if case.is_open else [f"--input-shape={shape}" for shape in shapes]
+    flags += case.flags
     if case.outputs:
         flags.append(f"--outputs={','.join(case.outputs)}")
     start = time.perf_counter()
@@ -55,15 +66,34 @@ def compile_model(case: Case, shapes: list[str], artifact: Path) -> Compilation 
     return Compilation(seconds, usage.ru_maxrss * 1024) if status == 0 else None
 
 
-def time_round(engine: str, folder: Path, threads: int, seconds: float) -> Timing:
+def find_python(engine: str) -> Path:
     # Plumb's extension module was built for the project's own interpreter.
-    python = ROOT / ".venv/bin/python" if engine == "plumb" else PYTHON
+    return ROOT / ".venv/bin/python" if engine == "plumb" else PYTHON
+
+
+def time_start(engine: str, folder: Path) -> Start:
+    starts = [
+        Start(
+            **json.loads(
+                run_module("start", engine, folder, python=find_python(engine))
+            )
+        )
+        for _ in range(ROUNDS)
+    ]
+    return sorted(starts, key=lambda start: start.ms)[ROUNDS // 2]
+
+
+def time_round(engine: str, folder: Path, threads: int, seconds: float) -> Timing:
     arguments = (engine, folder, str(threads), str(seconds))
     # Whether TensorFlow gains by running ops side by side depends on the graph, so it
-    # gets the better of both ways.
+    # gets the better of both ways. So does IREE, of the modules that it could compile.
+    variants = {
+        "tensorflow": {1, threads},
+        "iree": {int(module.stem) for module in folder.glob("*.vmfb")},
+    }
     outputs = [
-        run_module("engines", *arguments, str(inter_op), python=python)
-        for inter_op in ({1, threads} if engine == "tensorflow" else {1})
+        run_module("engines", *arguments, str(variant), python=find_python(engine))
+        for variant in variants.get(engine) or {1}
     ]
     return min((Timing(**json.loads(text)) for text in outputs), key=lambda t: t.ms)
 
@@ -94,7 +124,7 @@ def time_engines(
 
 
 def measure(
-    case: Case, engines: list[str], threads: list[int], seconds: float
+    case: Case, engines: list[str], threads: list[int], seconds: float, start: bool
 ) -> list[Row]:
     say(f"measuring {case.name}")
     with tempfile.TemporaryDirectory() as temporary:
@@ -106,7 +136,16 @@ def measure(
             compile_model(case, shapes, artifact) if "plumb" in engines else None
         )
         ready = [e for e in case.engines(engines) if e != "plumb" or compilation]
+        if "iree" in ready:
+            with contextlib.suppress(subprocess.CalledProcessError):
+                run_module("iree_models", folder)
+        starts = {
+            engine: time_start(engine, folder)
+            for engine in ("plumb", "onnxruntime")
+            if start and engine in ready
+        }
+        timings = [time_engines(ready, folder, count, seconds) for count in threads]
         return [
-            Row(case, count, time_engines(ready, folder, count, seconds), compilation)
-            for count in threads
+            Row(case, count, each, compilation, starts)
+            for count, each in zip(threads, timings, strict=True)
         ]

@@ -79,14 +79,31 @@ RECIPES = {
     "mobilenetv3-small": Recipe("torchvision", "mobilenet_v3_small"),
     "efficientnet-b0": Recipe("torchvision", "efficientnet_b0"),
     "convnext-tiny": Recipe("torchvision", "convnext_tiny"),
+    "resnet34-batch8": Recipe("torchvision", "resnet34", (8, 3, 128, 128)),
+    "googlenet-odd": Recipe("torchvision", "googlenet", (1, 3, 187, 251)),
+    "regnet-y": Recipe("torchvision", "regnet_y_400mf"),
+    "unet": Recipe("networks.py", "unet", (1, 3, 256, 256)),
+    "gru": Recipe("networks.py", "gru", (1, 100, 80)),
     "lraspp": Recipe("torchvision", "lraspp_mobilenet_v3_large"),
     "vit": Recipe("torchvision", "vit_b_32"),
     "bert": Recipe("transformers", "bert"),
     "gpt2": Recipe("transformers", "gpt2"),
     **KERAS_RECIPES,
 }
-GROUPS = {"keras": list(KERAS_RECIPES)}
-DEFAULT_MODELS = ["resnet50", "mobilenetv2", "minilm"]
+DEFAULT_MODELS = [
+    "resnet18",
+    "resnet50",
+    "mobilenetv2",
+    "mobilenetv3-small",
+    "efficientnet-b0",
+    "convnext-tiny",
+    "minilm",
+]
+GROUPS = {
+    "small": ["lstm", "mlp"],
+    "int8": ["resnet50-int8", "mobilenetv2-int8", "minilm-int8"],
+    "keras": list(KERAS_RECIPES),
+}
 
 
 def find_recipe(name: str) -> Recipe | None:

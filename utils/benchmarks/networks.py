@@ -1,5 +1,7 @@
 """Networks that no library of models has, in PyTorch."""
 
+import itertools
+
 import torch
 from torch import nn
 
@@ -56,7 +58,7 @@ class UNet(nn.Module):
 def perceptron(*widths: int) -> nn.Module:
     layers = [
         layer
-        for inputs, outputs in zip(widths, widths[1:], strict=False)
+        for inputs, outputs in itertools.pairwise(widths)
         for layer in (nn.Linear(inputs, outputs), nn.ReLU())
     ]
     return nn.Sequential(*layers[:-1])

@@ -14,6 +14,7 @@ TITLES = {
     "onnxruntime": "onnxruntime",
     "tensorflow": "TensorFlow",
     "openvino": "OpenVINO",
+    "iree": "IREE",
 }
 # A line of the table, from column title to text.
 Cells = dict[str, str]
@@ -33,9 +34,8 @@ def engine_version(engine: str) -> str:
         return output.splitlines()[0]
     folders = [str(folder) for folder in ENVIRONMENT.glob("lib/*/site-packages")]
     packages = metadata.distributions(path=folders)
-    package = next(
-        p for p in packages if p.name.replace("_", "-") in (engine, f"{engine}-cpu")
-    )
+    names = (engine, f"{engine}-cpu", f"{engine}-base-runtime")
+    package = next(p for p in packages if p.name.replace("_", "-") in names)
     return f"{TITLES[engine]} {package.version}"
 
 
@@ -49,14 +49,36 @@ def speed_cells(rows: list[Row], engines: list[str]) -> Cells:
     cells = {f"{TITLES[e]} ms": "" for e in engines}
     for e in engines:
         if all(row.case.engines([e]) for row in rows):
-            cells[f"{TITLES[e]} ms"] = f"{ms[e]:.2f}" if e in ms else "failed"
+            cells[f"{TITLES[e]} ms"] = f"{ms[e]:#.4g}" if e in ms else "failed"
     if "plumb" in ms:
+        peers = [e for e in engines if e != "plumb"]
+        ratios = {e: ms[e] / ms["plumb"] for e in peers if e in ms}
         cells |= {
-            f"vs {TITLES[e]}": f"{ms[e] / ms['plumb']:.2f}x" if e in ms else ""
-            for e in engines
-            if e != "plumb"
+            f"vs {TITLES[e]}": f"{ratios[e]:.2f}x" if e in ms else "" for e in peers
         }
+        if len(ratios) > 1:
+            fastest = statistics.geometric_mean(
+                min(row.timings[e].ms for e in ratios) for row in rows
+            )
+            cells["vs fastest"] = f"{fastest / ms['plumb']:.2f}x"
     return cells
+
+
+def start_lines(rows: list[Row]) -> list[Cells]:
+    starts = {row.case.name: row.starts for row in rows if len(row.starts) == 2}
+    groups = {name: [each] for name, each in starts.items()}
+    if len(starts) > 1:
+        groups["geometric mean"] = list(starts.values())
+    mean = statistics.geometric_mean
+    return [
+        {"first result": name}
+        | {f"{TITLES[e]} ms": f"{mean(s[e].ms for s in group):.1f}" for e in group[0]}
+        | {
+            f"{TITLES[e]} MB": f"{mean(s[e].peak_bytes for s in group) / 1e6:.0f}"
+            for e in group[0]
+        }
+        for name, group in groups.items()
+    ]
 
 
 def model_cells(row: Row, engines: list[str]) -> Cells:
@@ -109,4 +131,5 @@ def report(rows: list[Row], engines: list[str]) -> str:
         notes += "\nAbove 1x, Plumb is faster. "
         references = " or ".join(sorted({TITLES[row.case.reference] for row in rows}))
         notes += f"Its error is against {references}, in relative norm."
-    return f"{markdown(lines)}\n\n{notes}"
+    tables = [markdown(each) for each in (lines, start_lines(rows)) if each]
+    return "\n\n".join([*tables, notes])
