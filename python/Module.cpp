@@ -59,9 +59,10 @@ static void translateError(const std::exception_ptr &thrown, void *) {
                        : error.kind() == ErrorKind::Usage ? "UsageError"
                                                           : "InternalError";
     const auto *explained = dynamic_cast<const CompileError *>(&error);
-    nb::object exception = makeException(type, error.what(),
-                                         explained ? explained->findings
-                                                   : llvm::ArrayRef<Finding>());
+    nb::object exception =
+        makeException(type, error.what(),
+                      explained ? llvm::ArrayRef(explained->findings)
+                                : llvm::ArrayRef<Finding>());
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
   }
 }

@@ -352,7 +352,7 @@ static void bindAttributes(const NodeProto &call,
   for (const auto *list : {&function.attribute_proto(), &call.attribute()})
     for (const onnx::AttributeProto &attribute : *list)
       attributes[attribute.name()] = &attribute;
-  onnx::internal::AttributeBinder(attributes).VisitFunction(&function);
+  onnx::internal::AttributeBinder(attributes).VisitFunction(function);
 }
 
 Data Scope::importCall(const NodeProto &call, onnx::FunctionProto function,

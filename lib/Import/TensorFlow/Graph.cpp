@@ -104,8 +104,8 @@ public:
           body, found == function.ret().end() ? output.name() : found->second));
     }
     // A protobuf map has no fixed order.
-    for (const auto &[key, name] :
-         std::map(function.control_ret().begin(), function.control_ret().end()))
+    for (const auto &[key, name] : std::map<std::string, std::string>(
+             function.control_ret().begin(), function.control_ret().end()))
       effects.push_back(resolve(body, name).node);
   }
 

@@ -137,7 +137,8 @@ static Value flattenConcat(OpBuilder &builder, ConcatOp op) {
     auto inner = part.getDefiningOp<ConcatOp>();
     if (inner == op || isNested(inner)) {
       locations.push_back(inner.getLoc());
-      llvm::append_range(pending, llvm::reverse(inner.getInputs()));
+      for (Value input : llvm::reverse(inner.getInputs()))
+        pending.push_back(input);
     } else if (getShape(part)[axis] != 0) {
       parts.push_back(part);
     }
