@@ -136,6 +136,10 @@ LogicalResult plumb::lowerTo(ModuleOp module, Phase phase,
   if (phase != Phase::Scheduled)
     return success();
   return success(succeeded(exec::evaluateConstantKernels(module, evaluate)) &&
+                 succeeded(runPasses(module,
+                                     [&](OpPassManager &passes) {
+                                       target.addFusionPasses(passes);
+                                     })) &&
                  succeeded(schedule(module, target)));
 }
 

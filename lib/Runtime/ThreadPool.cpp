@@ -23,6 +23,9 @@ static int64_t cut(int64_t total, int64_t parts, int64_t index) {
   return total / parts * index + std::min(index, total % parts);
 }
 
+/// Tells a kernel that nothing in `scratch` is its own.
+static void clear(void *scratch) { *static_cast<uint64_t *>(scratch) = 0; }
+
 /// The number of forks between the first process and this one.
 static unsigned forkCount() {
   static std::atomic<unsigned> forks = 0;
@@ -193,6 +196,7 @@ void ThreadPool::serve(unsigned self) {
 
 /// Runs tiles until none is unclaimed, and returns how many.
 int64_t ThreadPool::work(unsigned self, void *scratch) {
+  clear(scratch);
   int64_t done = shares[self].drain(/*fromFront=*/true, scratch);
   for (unsigned i = 1; i < numThreads; ++i)
     done += shares[(self + i) % numThreads].drain(/*fromFront=*/false, scratch);
@@ -204,8 +208,10 @@ void ThreadPool::parallelFor(PlumbTask task, const void *arguments,
   if (count <= 0)
     return;
   if (count == 1 || numThreads == 1 || wasForked() ||
-      busy.exchange(true, memory_order_acquire))
+      busy.exchange(true, memory_order_acquire)) {
+    clear(scratch);
     return task(arguments, 0, count, scratch);
+  }
 
   int64_t parts = std::min<int64_t>(count, numThreads);
   for (int64_t i = 0; i < parts; ++i)

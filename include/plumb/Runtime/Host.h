@@ -21,7 +21,7 @@ enum {
   PLUMB_SLOT_HEAP = -2,
   /* Alignment, in bytes, of the weights and of all memory from the host. */
   PLUMB_BUFFER_ALIGNMENT = 64,
-  PLUMB_SCRATCH_BYTES = 2 << 20
+  PLUMB_SCRATCH_BYTES = 4 << 20
 };
 
 /* A dense row-major tensor, aligned to its element size. A boolean is one byte
@@ -32,8 +32,9 @@ typedef struct PlumbBuffer {
 } PlumbBuffer;
 
 /* Computes the tiles [begin, end) of one kernel. Disjoint ranges may run at the
- * same time, on any thread. Each call has `PLUMB_SCRATCH_BYTES` to itself, and
- * is fastest if a thread always gets the same. */
+ * same time, on any thread. Each call has `PLUMB_SCRATCH_BYTES` to itself.
+ * Their first 8 must be 0, unless all of them are as another call of the same
+ * `parallelFor` left them, which is faster. */
 typedef void (*PlumbTask)(const void *arguments, int64_t begin, int64_t end,
                           void *scratch);
 

@@ -50,6 +50,8 @@ public:
 
   /// Passes on linalg that choose layouts, before kernels are formed.
   virtual void addLayoutPasses(mlir::OpPassManager &passes) const = 0;
+  /// Passes on kernels and their dispatches, before memory is planned.
+  virtual void addFusionPasses(mlir::OpPassManager &passes) const {}
   /// Passes from kernels with planned memory to scheduled kernels.
   virtual void addSchedulePasses(mlir::OpPassManager &passes) const = 0;
   /// Consumes the scheduled module. Failures are reported as diagnostics.

@@ -1,4 +1,7 @@
 plumb_add_library(PlumbVectorCodegen
+  Chain.cpp
+  ChainGenerator.cpp
+  ChainKernels.cpp
   ContractionGenerator.cpp
   DotProducts.cpp
   EmulateHalfFloats.cpp

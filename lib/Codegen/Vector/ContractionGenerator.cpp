@@ -42,7 +42,9 @@ static constexpr int64_t kMinDecoding = 3;
 static constexpr int64_t kCacheLine = 64;
 
 static int64_t guess(const Extent &extent) {
-  return std::max<int64_t>(extent.getConstant().value_or(kTypicalExtent), 1);
+  return std::max<int64_t>(extent.getConstant().value_or(std::min(
+                               extent.getRange().high, kTypicalExtent)),
+                           1);
 }
 
 namespace {
@@ -158,7 +160,7 @@ void ContractionGenerator::chooseBlocks(const TargetDescription &target) {
   int64_t strips = divideCeilSigned(guess(rowCount), maxRows);
   decodes = hasPanels() && strips > 1 &&
             countIterations(sum->loops).isConstant() &&
-            depth * panel * bytes <= PLUMB_SCRATCH_BYTES / 2 &&
+            depth * panel * bytes <= PLUMB_SCRATCH_BYTES / 4 &&
             llvm::count_if(formula.collect(rhs), [](const Node *node) {
               return node->kind == Node::Kind::Apply;
             }) >= kMinDecoding;

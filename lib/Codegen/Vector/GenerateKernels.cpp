@@ -2,7 +2,7 @@
 
 #include "plumb/Codegen/Vector/Passes.h"
 
-#include "Generator.h"
+#include "Chain.h"
 #include "plumb/Codegen/Scalars.h"
 #include "plumb/Dialect/Exec/IR/ExecOps.h"
 #include "plumb/Support/ExtentBuilder.h"
@@ -30,14 +30,11 @@ static constexpr int64_t kElementWork = 4;
 namespace {
 /// How a kernel's tiles are dealt into tasks.
 struct Schedule {
-  Shape tileCounts;
   Extent tiles, tasks;
 
-  Schedule(const Formula &formula, const Grid &grid) {
-    for (const GridAxis &axis : grid)
-      tileCounts.push_back(axis.countTiles());
+  Schedule(const Formula &formula, const Generator &generator)
+      : tiles(generator.countTiles()) {
     Extent elements = countIterations(formula.loops);
-    tiles = product(tileCounts);
     Extent work = formula.countOperations() + elements * kElementWork;
     tasks = min(min(tiles, elements), max(floorDiv(work, kTaskWork), 1));
   }
@@ -49,24 +46,14 @@ struct GenerateKernelsPass
   void runOnOperation() override;
   LogicalResult generate(func::FuncOp kernel,
                          ArrayRef<exec::LaunchOp> launches);
+  LogicalResult generateChain(func::FuncOp kernel,
+                              ArrayRef<exec::LaunchOp> launches,
+                              SymbolTable &symbols);
+  TargetDescription getTarget() const {
+    return {vectorBytes, vectorRegisters, l1Bytes, l2Bytes};
+  }
 };
 } // namespace
-
-static std::unique_ptr<Generator>
-createGenerator(const Formula &formula, const TargetDescription &target) {
-  switch (formula.family) {
-  case exec::Role::Contraction:
-    return createContractionGenerator(formula, target);
-  case exec::Role::Transform:
-    return createTransformGenerator(formula, target);
-  case exec::Role::Window:
-    return createWindowGenerator(formula, target);
-  case exec::Role::Row:
-    return createRowGenerator(formula, target);
-  default:
-    return createMapGenerator(formula, target);
-  }
-}
 
 /// An empty function like `kernel` on flat buffers, with one more for the
 /// result and then the range of tasks.
@@ -95,28 +82,27 @@ static void emitTasks(Emitter &emitter, Generator &generator,
     return emitter.hoist(floorDiv(emitter.name(task) * tiles, tasks));
   };
   Extent first = getFirstTile(begin);
-  auto counts = llvm::map_to_vector(
-      schedule.tileCounts, [&](const Extent &c) { return emitter.hoist(c); });
+  emitTiles(emitter, generator, first, getFirstTile(end));
+}
 
-  emitter.repeat(getFirstTile(end) - first, [&](const Extent &at) {
-    SmallVector<Span> tile;
-    for (auto [axis, count, position] :
-         llvm::zip(generator.getGrid(), counts,
-                   exec::delinearize(first + at, counts))) {
-      if (!axis.block || count == 1) {
-        tile.push_back({0, axis.extent});
-        continue;
-      }
-      Extent start = emitter.name(emitter.emitIndex(position),
-                                  Loop{"", count}.getVariable().getRange()) *
-                     *axis.block;
-      tile.push_back(
-          {start, *axis.block == 1
-                      ? 1
-                      : emitter.hoist(min(axis.extent - start, *axis.block))});
-    }
-    generator.emitTile(emitter, tile);
-  });
+LogicalResult
+GenerateKernelsPass::generateChain(func::FuncOp kernel,
+                                   ArrayRef<exec::LaunchOp> launches,
+                                   SymbolTable &symbols) {
+  func::FuncOp scheduled = declareScheduled(kernel);
+  FailureOr<int64_t> bands =
+      codegen::generateChain(kernel, scheduled, symbols, getTarget());
+  if (failed(bands))
+    return failure();
+  auto builder = OpBuilder::atBlockEnd(&scheduled.front());
+  func::ReturnOp::create(builder, kernel.getLoc());
+  for (exec::LaunchOp launch : launches) {
+    builder.setInsertionPoint(launch);
+    launch.getTasksMutable().assign(
+        arith::ConstantIndexOp::create(builder, launch.getLoc(), *bands));
+  }
+  kernel.erase();
+  return success();
 }
 
 LogicalResult GenerateKernelsPass::generate(func::FuncOp kernel,
@@ -125,9 +111,8 @@ LogicalResult GenerateKernelsPass::generate(func::FuncOp kernel,
   FailureOr<Formula> formula = Formula::build(kernel, extents);
   if (failed(formula))
     return failure();
-  std::unique_ptr<Generator> generator = createGenerator(
-      *formula, {vectorBytes, vectorRegisters, l1Bytes, l2Bytes});
-  Schedule schedule(*formula, generator->getGrid());
+  std::unique_ptr<Generator> generator = createGenerator(*formula, getTarget());
+  Schedule schedule(*formula, *generator);
 
   func::FuncOp scheduled = declareScheduled(kernel);
   auto builder =
@@ -167,9 +152,28 @@ void GenerateKernelsPass::runOnOperation() {
   getOperation().walk([&](exec::LaunchOp launch) {
     launches[launch.getKernel()].push_back(launch);
   });
+  // Chains come first, since they read their stages as kernels on tensors.
+  SymbolTable symbols(getOperation());
+  SmallVector<func::FuncOp> kernels;
+  DenseSet<StringRef> stages;
   for (auto kernel :
-       llvm::make_early_inc_range(getOperation().getOps<func::FuncOp>()))
-    if (kernel->hasAttr(exec::kFamilyAttr) && kernel.getNumResults() == 1 &&
-        failed(generate(kernel, launches.lookup(kernel.getName()))))
+       llvm::make_early_inc_range(getOperation().getOps<func::FuncOp>())) {
+    auto family = kernel->getAttrOfType<StringAttr>(exec::kFamilyAttr);
+    if (!family || kernel.getNumResults() != 1)
+      continue;
+    for (auto stage : kernel.getOps<exec::DispatchOp>())
+      stages.insert(stage.getKernel());
+    if (family != kChainFamily)
+      kernels.push_back(kernel);
+    else if (failed(generateChain(kernel, launches.lookup(kernel.getName()),
+                                  symbols)))
       return signalPassFailure();
+  }
+  for (func::FuncOp kernel : kernels) {
+    StringRef name = kernel.getName();
+    if (stages.contains(name) && !launches.contains(name))
+      kernel.erase();
+    else if (failed(generate(kernel, launches.lookup(name))))
+      return signalPassFailure();
+  }
 }

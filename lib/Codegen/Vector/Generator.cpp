@@ -12,6 +12,52 @@ using namespace mlir;
 
 namespace plumb::codegen {
 
+std::unique_ptr<Generator> createGenerator(const Formula &formula,
+                                           const TargetDescription &target) {
+  switch (formula.family) {
+  case exec::Role::Contraction:
+    return createContractionGenerator(formula, target);
+  case exec::Role::Transform:
+    return createTransformGenerator(formula, target);
+  case exec::Role::Window:
+    return createWindowGenerator(formula, target);
+  case exec::Role::Row:
+    return createRowGenerator(formula, target);
+  default:
+    return createMapGenerator(formula, target);
+  }
+}
+
+Shape Generator::countTilesByAxis() const {
+  return llvm::map_to_vector<4>(grid, std::mem_fn(&GridAxis::countTiles));
+}
+
+void emitTiles(Emitter &emitter, Generator &generator, const Extent &first,
+               const Extent &end) {
+  Shape counts = generator.countTilesByAxis();
+  for (Extent &count : counts)
+    count = emitter.hoist(count);
+  emitter.repeat(end - first, [&](const Extent &at) {
+    SmallVector<Span> tile;
+    for (auto [axis, count, position] :
+         llvm::zip(generator.getGrid(), counts,
+                   exec::delinearize(first + at, counts))) {
+      if (!axis.block || count == 1) {
+        tile.push_back({0, axis.extent});
+        continue;
+      }
+      Extent start = emitter.name(emitter.emitIndex(position),
+                                  Loop{"", count}.getVariable().getRange()) *
+                     *axis.block;
+      tile.push_back(
+          {start, *axis.block == 1
+                      ? 1
+                      : emitter.hoist(min(axis.extent - start, *axis.block))});
+    }
+    generator.emitTile(emitter, tile);
+  });
+}
+
 int64_t getLanes(const Node *node, const TargetDescription &target) {
   return target.getLanes(exec::getStorageBytes(node->type));
 }

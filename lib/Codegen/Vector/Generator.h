@@ -27,6 +27,8 @@ public:
   virtual ~Generator() = default;
 
   const Grid &getGrid() const { return grid; }
+  Shape countTilesByAxis() const;
+  Extent countTiles() const { return product(countTilesByAxis()); }
   /// `tile` has a span, never empty, of each axis of the grid.
   virtual void emitTile(Emitter &emitter, llvm::ArrayRef<Span> tile) = 0;
 
@@ -46,6 +48,14 @@ createTransformGenerator(const Formula &formula,
 std::unique_ptr<Generator>
 createContractionGenerator(const Formula &formula,
                            const TargetDescription &target);
+
+/// The one for the formula's family.
+std::unique_ptr<Generator> createGenerator(const Formula &formula,
+                                           const TargetDescription &target);
+
+/// A loop over the tiles [first, end), in the grid's order.
+void emitTiles(Emitter &emitter, Generator &generator, const Extent &first,
+               const Extent &end);
 
 /// The lanes of a vector of `node`'s type.
 int64_t getLanes(const Node *node, const TargetDescription &target);

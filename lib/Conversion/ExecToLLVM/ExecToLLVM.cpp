@@ -134,11 +134,15 @@ bool HostLowering::placeInScratch(func::FuncOp kernel) {
   OpBuilder::InsertionGuard guard(builder);
   Value scratch;
   int64_t used = 0;
-  for (auto op :
-       llvm::make_early_inc_range(kernel.getOps<memref::AllocaOp>())) {
+  auto isKept = [](memref::AllocaOp op) { return op->hasAttr(kKeptAttr); };
+  auto all = kernel.getOps<memref::AllocaOp>();
+  auto buffers = llvm::filter_to_vector(all, isKept);
+  llvm::copy_if(all, std::back_inserter(buffers), std::not_fn(isKept));
+  for (memref::AllocaOp op : buffers) {
     int64_t bytes = op.getType().getNumElements() *
                     getStorageBytes(op.getType().getElementType());
-    if (bytes <= kMaxStackBytes || used + bytes > PLUMB_SCRATCH_BYTES)
+    if ((bytes <= kMaxStackBytes && !isKept(op)) ||
+        used + bytes > PLUMB_SCRATCH_BYTES)
       continue;
     if (!scratch) {
       NamedAttribute noAlias(LLVM::LLVMDialect::getNoAliasAttrName(),

@@ -46,6 +46,11 @@ public:
     passes.addPass(createWinogradPass(describe<WinogradPassOptions>()));
     passes.addPass(createPackOperandsPass(describe<PackOperandsPassOptions>()));
   }
+  void addFusionPasses(OpPassManager &passes) const override {
+    if (!getenv("NOCHAIN"))
+      passes.addPass(
+          createChainKernelsPass(describe<ChainKernelsPassOptions>()));
+  }
   void addSchedulePasses(OpPassManager &passes) const override {
     passes.addPass(
         createGenerateKernelsPass(describe<GenerateKernelsPassOptions>()));

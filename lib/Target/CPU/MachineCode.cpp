@@ -5,14 +5,18 @@
 #include "plumb/Conversion/ExecToLLVM/Passes.h"
 #include "plumb/Target/CPU/LLVM.h"
 
+#include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Utils/SplitModule.h"
 
 #include <mutex>
 
@@ -25,6 +29,9 @@ namespace plumb::cpu {
 static constexpr StringLiteral kPasses =
     "deadargelim,function(early-cse<memssa>,instcombine<no-verify-fixpoint>,"
     "simplifycfg,loop-mssa(loop-rotate,licm),early-cse<memssa>,simplifycfg)";
+/// A smaller part is not worth copying for another thread.
+static constexpr unsigned kPartInstructions = 8000;
+static constexpr unsigned kMaxParts = 16;
 
 Expected<std::unique_ptr<TargetMachine>>
 createMachine(const Twine &name, StringRef processor, StringRef features) {
@@ -94,34 +101,75 @@ Expected<std::string> generateCode(Module &module, TargetMachine &machine,
   return std::string(code);
 }
 
-Expected<std::string> emitMachineCode(mlir::ModuleOp source,
-                                      const Processor &processor,
-                                      CodeFormat format) {
+static Expected<std::string> compile(Module &module, const Processor &processor,
+                                     CodeFormat format) {
   Expected<std::unique_ptr<TargetMachine>> machine = createMachine(
       processor.architecture + "-unknown-linux-gnu", processor.instructionSet);
   if (!machine)
     return machine.takeError();
+  if (Error error = optimize(module, **machine, kPasses))
+    return error;
+  if (format != CodeFormat::LLVM)
+    return generateCode(module, **machine,
+                        format == CodeFormat::Assembly
+                            ? CodeGenFileType::AssemblyFile
+                            : CodeGenFileType::ObjectFile);
+  std::string text;
+  raw_string_ostream(text) << module;
+  return text;
+}
+
+/// Bitcode for parts that threads can compile by themselves. Their number does
+/// not depend on the machine, so that neither does the code.
+static std::vector<std::string> split(Module &module, unsigned count) {
+  // A kernel stays private to the part that has its task function.
+  for (Function &function : module)
+    if (function.hasAddressTaken()) {
+      function.setLinkage(GlobalValue::ExternalLinkage);
+      function.setVisibility(GlobalValue::HiddenVisibility);
+    }
+  std::vector<std::string> parts;
+  SplitModule(
+      module, count,
+      [&](std::unique_ptr<Module> part) {
+        raw_string_ostream stream(parts.emplace_back());
+        WriteBitcodeToFile(*part, stream);
+      },
+      /*PreserveLocals=*/true);
+  return parts;
+}
+
+Expected<std::string> emitMachineCode(mlir::ModuleOp source,
+                                      const Processor &processor,
+                                      CodeFormat format) {
   LLVMContext context;
   std::unique_ptr<Module> module = mlir::translateModuleToLLVMIR(
       source, context, "plumb", /*disableVerification=*/true);
   if (!module)
     return createStringError("the module could not be translated to LLVM IR");
   setAttributes(*module, processor);
-  if (Error error = optimize(*module, **machine, kPasses))
-    return error;
-
-  if (format == CodeFormat::LLVM) {
-    std::string text;
-    raw_string_ostream(text) << *module;
-    return text;
+  unsigned count =
+      std::min(module->getInstructionCount() / kPartInstructions, kMaxParts);
+  if (format != CodeFormat::Image || count < 2) {
+    Expected<std::string> code = compile(*module, processor, format);
+    return code && format == CodeFormat::Image ? linkImage(*code)
+                                               : std::move(code);
   }
-  if (format == CodeFormat::Assembly)
-    return generateCode(*module, **machine, CodeGenFileType::AssemblyFile);
-  Expected<std::string> object =
-      generateCode(*module, **machine, CodeGenFileType::ObjectFile);
-  if (!object)
-    return object.takeError();
-  return linkImage(*object);
+
+  std::vector<std::string> parts = split(*module, count);
+  module.reset();
+  std::mutex mutex;
+  Error errors = Error::success();
+  mlir::parallelForEach(source.getContext(), parts, [&](std::string &part) {
+    LLVMContext own;
+    auto parsed = cantFail(parseBitcodeFile({part, "part"}, own));
+    Error error = compile(*parsed, processor, format).moveInto(part);
+    std::scoped_lock lock(mutex);
+    errors = joinErrors(std::move(errors), std::move(error));
+  });
+  if (errors)
+    return errors;
+  return linkImage(parts);
 }
 
 } // namespace plumb::cpu

@@ -1,7 +1,7 @@
 // RUN: plumb-opt %s --plumb-exec-to-llvm --split-input-file --verify-diagnostics \
 // RUN:   | FileCheck %s --implicit-check-not='= plumb_exec.'
 
-// CHECK-LABEL: llvm.func internal @kernel.task(%arg0: !llvm.ptr, %arg1: i64, %arg2: i64)
+// CHECK-LABEL: llvm.func internal @kernel.task(%arg0: !llvm.ptr, %arg1: i64, %arg2: i64, %arg3: !llvm.ptr)
 // CHECK: func.call @kernel(
 // CHECK: func.func private @kernel(%arg0: memref<?xf32> {llvm.noalias}, %arg1: memref<?xf32> {llvm.noalias}
 func.func private @kernel(%in: memref<?xf32>, %out: memref<?xf32>, %begin: index, %end: index)

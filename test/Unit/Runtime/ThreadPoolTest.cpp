@@ -19,7 +19,8 @@ static void parallelFor(ThreadPool &pool, int64_t count, const Body &body) {
   auto task = [](const void *arguments, int64_t begin, int64_t end, void *) {
     (*static_cast<const Body *>(arguments))(begin, end);
   };
-  pool.parallelFor(task, &body, count, nullptr);
+  uint64_t scratch = 0;
+  pool.parallelFor(task, &body, count, &scratch);
 }
 
 static bool runsEachTileOnce(ThreadPool &pool, int64_t count) {

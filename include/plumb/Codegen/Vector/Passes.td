@@ -74,6 +74,21 @@ def PackOperandsPass : TargetPass<"plumb-pack-operands"> {
                            "::mlir::tensor::TensorDialect"];
 }
 
+def ChainKernelsPass : TargetPass<"plumb-chain-kernels"> {
+  let summary = "Run neighbouring kernels together, a band of rows at a time";
+  let description = [{
+    Runs before memory is planned. Where a tensor with a static shape would
+    overflow the second cache, and one kernel alone reads it, the two join a kernel
+    of the family `chain`, which holds their dispatches. Such a tensor is then never
+    whole in memory. This fuses Winograd's three steps, a depthwise convolution with
+    its neighbours, the layers of an MLP, and attention.
+
+    A chain needs enough bands to share among threads, each with enough rows to
+    hide the reading of its weights.
+  }];
+  let dependentDialects = ["::plumb::exec::ExecDialect"];
+}
+
 def GenerateKernelsPass : TargetPass<"plumb-generate-kernels"> {
   let summary = "Write each kernel as vector loops over tiles";
   let description = [{

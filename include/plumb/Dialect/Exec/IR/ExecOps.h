@@ -26,6 +26,10 @@ inline constexpr llvm::StringLiteral kFamilyAttr = "plumb_exec.family";
 /// The arithmetic operations of one run of a kernel with static shapes.
 inline constexpr llvm::StringLiteral kFlopsAttr = "plumb_exec.flops";
 
+/// On a `memref.alloca` of a scheduled kernel: a thread finds it again in its
+/// later calls of one launch. The first such buffer starts with an `i64` 0.
+inline constexpr llvm::StringLiteral kKeptAttr = "plumb_exec.kept";
+
 /// On a host function whose memory is planned: for each input and each result,
 /// its attributes, with its tensor type under `kTypeAttr`.
 inline constexpr llvm::StringLiteral kInputsAttr = "plumb_exec.inputs";

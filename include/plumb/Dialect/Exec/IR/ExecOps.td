@@ -17,7 +17,8 @@ def Exec_Dialect : Dialect {
   let description = [{
     A kernel is a private `func.func` with a `plumb_exec.family` attribute:
     `map`, `row`, `window`, `transform` or `contraction`. It holds fused linalg
-    ops on tensors, and returns one tensor. Its `index` arguments are never negative.
+    ops on tensors, and returns one tensor. Its `index` arguments are never
+    negative. One of the family `chain` holds dispatches of others instead.
 
     The host function keeps the control flow (`scf.if`, `scf.for`, `scf.while`)
     and the serial code, which works on single elements. It first orders kernels
