@@ -238,7 +238,8 @@ static bool findBands(Chain &chain, const TargetDescription &target) {
   int64_t multiple = chooseMultiple(chain, target);
   for (Stage &stage : stages)
     stage.advance *= multiple;
-  if (chain.countBands() < kMinBands)
+  if (chain.countBands() < kMinBands ||
+      stages.back().advance > stages.back().countUnits())
     return false;
 
   Extent begin = 0, end = stages.back().cold = stages.back().advance;

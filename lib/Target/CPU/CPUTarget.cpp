@@ -47,9 +47,7 @@ public:
     passes.addPass(createPackOperandsPass(describe<PackOperandsPassOptions>()));
   }
   void addFusionPasses(OpPassManager &passes) const override {
-    if (!getenv("NOCHAIN"))
-      passes.addPass(
-          createChainKernelsPass(describe<ChainKernelsPassOptions>()));
+    passes.addPass(createChainKernelsPass(describe<ChainKernelsPassOptions>()));
   }
   void addSchedulePasses(OpPassManager &passes) const override {
     passes.addPass(
