@@ -40,6 +40,7 @@ static constexpr int64_t kMinRowsPerThread = 48;
 /// Operations on a right element that are dearer than to store and reload it.
 static constexpr int64_t kMinDecoding = 3;
 static constexpr int64_t kCacheLine = 64;
+static constexpr int64_t kFewStrips = 3;
 
 static int64_t guess(const Extent &extent) {
   return std::max<int64_t>(extent.getConstant().value_or(std::min(
@@ -108,6 +109,8 @@ private:
   /// Whether strips of several rows read their panel from `decoded`.
   bool decodes = false;
   Value decoded;
+  /// The elements of the next panel that a strip fetches in each step.
+  Extent pace;
 
   bool hasPanels() const { return formula.panels.width == vectors * lanes; }
 };
@@ -282,11 +285,13 @@ void ContractionGenerator::emitPrefetch(Emitter &emitter, const Strip &strip,
   int64_t width = formula.panels.width;
   Point point = step.at(strip.batch).at(columns, first.begin);
   Extent depth = countIterations(sum->loops), done = countStepsBefore(point);
-  int64_t pace = divideCeilSigned(width, stripsPerTile);
   Extent next = point.resolve(load->position) + (depth - done) * width +
                 (strip.ordinal * depth + done) * pace;
+  // Where the rows are open, there are instructions enough for a few strips.
+  int64_t fewest = rowCount.isConstant() ? stripsPerTile
+                                         : std::min(stripsPerTile, kFewStrips);
   int64_t line = kCacheLine / exec::getStorageBytes(load->type);
-  for (int64_t at = 0; at < count * pace; at += line)
+  for (int64_t at = 0; at * fewest < count * width; at += line)
     memref::PrefetchOp::create(emitter.builder, emitter.getBuffer(load),
                                emitter.emitIndex(next + at), /*isWrite=*/false,
                                /*localityHint=*/2, /*isDataCache=*/true);
@@ -475,6 +480,9 @@ void ContractionGenerator::emitTile(Emitter &emitter, ArrayRef<Span> tile) {
   const Span &panels = tile.consume_back();
   const Span &strips =
       rowsOutermost ? tile.consume_front() : tile.consume_back();
+  pace = emitter.hoist(
+      ceilDiv(formula.panels.width,
+              min(max(ceilDiv(rowCount, maxRows), 1), stripsPerTile)));
   if (decodes)
     decoded =
         emitter.getScratch(rhs->type, countIterations(sum->loops).getOffset() *
