@@ -145,6 +145,8 @@ static Extent enclose(const Extent &sum) {
 Extent operator*(const Extent &lhs, const Extent &rhs) {
   if (lhs.isConstant() && rhs.isConstant())
     return saturatingMul(lhs.offset, rhs.offset);
+  if (lhs == 1 || rhs == 1)
+    return lhs == 1 ? rhs : lhs;
   // The element count of 16 axes, each a sum of three, has 43 million terms.
   constexpr size_t kMaxTerms = 1024;
   size_t left = countTerms(lhs), right = countTerms(rhs);
@@ -351,21 +353,34 @@ Extent mod(const Extent &lhs, const Extent &rhs) {
 static Extent choose(Kind kind, const Extent &lhs, const Extent &rhs,
                      function_ref<bool(const Extent &, const Extent &)> beats,
                      function_ref<Interval(Interval, Interval)> merge) {
-  std::vector<Extent> kept;
-  for (const Extent *side : {&lhs, &rhs}) {
-    const Atom *atom = side->getAtom();
-    for (const Extent &operand : atom && atom->kind == kind
-                                     ? ArrayRef(atom->operands)
-                                     : ArrayRef(*side)) {
-      if (any_of(kept, [&](const Extent &old) { return beats(old, operand); }))
-        continue;
-      erase_if(kept, [&](const Extent &old) { return beats(operand, old); });
-      kept.push_back(operand);
-    }
+  auto getOperands = [&](const Extent &side) {
+    const Atom *atom = side.getAtom();
+    return atom && atom->kind == kind ? ArrayRef(atom->operands)
+                                      : ArrayRef(side);
+  };
+  std::vector<Extent> kept = getOperands(lhs);
+  for (const Extent &operand : getOperands(rhs)) {
+    if (any_of(kept, [&](const Extent &old) { return beats(old, operand); }))
+      continue;
+    erase_if(kept, [&](const Extent &old) { return beats(operand, old); });
+    kept.push_back(operand);
   }
   if (kept.size() == 1)
     return kept.front();
   llvm::sort(kept, Extent::Less());
+  // max(max(n - 1, 0) - 1, 0) is max(n - 2, 0), or a chain of windows would
+  // nest one level deeper at each step.
+  if (kind != Kind::Broadcast && kept.size() == 2 && kept[1].isConstant()) {
+    int64_t shift = kept[0].getOffset();
+    Extent unshifted = Extent::sum(kept[0].getTerms());
+    if (const Atom *inner = unshifted.getAtom();
+        inner && inner->kind == kind && inner->operands.back().isConstant()) {
+      std::vector<Extent> operands = {kept[1]};
+      for (const Extent &operand : inner->operands)
+        operands.push_back(operand + shift);
+      return combine(kind, operands);
+    }
+  }
   Interval range = kept.front().getRange();
   for (const Extent &operand : drop_begin(kept))
     range = merge(range, operand.getRange());

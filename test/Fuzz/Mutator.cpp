@@ -149,9 +149,10 @@ std::string Mutator::makeString(const FieldDescriptor *field, std::string old) {
 void Mutator::replace(Message &message) {
   constexpr size_t kMaxPieces = 2048;
   std::vector<std::string> &known = pieces[message.GetDescriptor()];
-  std::string own = message.SerializeAsString();
+  // An entry of a map counts as incomplete until it has a value.
+  std::string own = message.SerializePartialAsString();
   if (!known.empty())
-    message.ParseFromString(pick(known));
+    message.ParsePartialFromString(pick(known));
   if (!own.empty())
     (known.size() < kMaxPieces ? known.emplace_back()
                                : known[below(kMaxPieces)]) = std::move(own);
@@ -239,7 +240,7 @@ std::string Mutator::mutate(std::string bytes, fuzz::Schema schema) {
     change(place);
 
   if (!schema.isJSON)
-    return root->SerializeAsString();
+    return root->SerializePartialAsString();
   std::string json;
   return protobuf::util::MessageToJsonString(*root, &json).ok() ? json : bytes;
 }

@@ -29,33 +29,34 @@ static ArrayRef<Extent> getOpenShape(Type type) {
   return {};
 }
 
-/// Records with `set` what `lowerType` drops.
-static void describeLoss(Type type,
-                         function_ref<void(StringRef, Attribute)> set) {
+/// `given`, with a record of what `lowerType` drops.
+static DictionaryAttr describeLoss(Type type, DictionaryAttr given) {
   Builder builder(type.getContext());
+  NamedAttrList all(given);
   Type element = getElementTypeOrSelf(type);
   if (isNarrow(element))
-    set(kElementAttr, TypeAttr::get(element));
+    all.set(kElementAttr, TypeAttr::get(element));
   if (element.isUnsignedInteger())
-    set(kUnsignedAttr, builder.getUnitAttr());
+    all.set(kUnsignedAttr, builder.getUnitAttr());
   SmallVector<Attribute> dims;
   for (const Extent &extent : getOpenShape(type))
     dims.push_back(
         builder.getStringAttr(extent.getSymbol().value_or(extent.str())));
   if (!dims.empty())
-    set(kDimsAttr, builder.getArrayAttr(dims));
+    all.set(kDimsAttr, builder.getArrayAttr(dims));
+  return all.getDictionary(type.getContext());
 }
 
 static void lowerSignature(func::FuncOp function) {
   FunctionType type = function.getFunctionType();
-  for (unsigned i : llvm::seq(type.getNumInputs()))
-    describeLoss(type.getInput(i), [&](StringRef name, Attribute value) {
-      function.setArgAttr(i, name, value);
-    });
-  for (unsigned i : llvm::seq(type.getNumResults()))
-    describeLoss(type.getResult(i), [&](StringRef name, Attribute value) {
-      function.setResultAttr(i, name, value);
-    });
+  // Setting them one by one would copy the whole list each time.
+  SmallVector<DictionaryAttr> inputs, results;
+  for (auto [i, input] : llvm::enumerate(type.getInputs()))
+    inputs.push_back(describeLoss(input, function.getArgAttrDict(i)));
+  for (auto [i, result] : llvm::enumerate(type.getResults()))
+    results.push_back(describeLoss(result, function.getResultAttrDict(i)));
+  function.setAllArgAttrs(inputs);
+  function.setAllResultAttrs(results);
   function.setType(
       type.clone(llvm::map_to_vector(type.getInputs(), lowerType),
                  llvm::map_to_vector(type.getResults(), lowerType)));

@@ -158,6 +158,16 @@ TEST(Extent, AClampedSliceBroadcastsToItsWholeLength) {
   EXPECT_NE(broadcast(rows, past), past);
 }
 
+TEST(Extent, AChainOfBoundsDoesNotNest) {
+  Extent n = Extent::symbol("n"), shrunk = n, grown = n;
+  for (int step = 0; step < 100; ++step) {
+    shrunk = max(shrunk - 2, 0);
+    grown = min(grown + 1, 512);
+  }
+  EXPECT_EQ(shrunk, max(n - 200, 0));
+  EXPECT_EQ(grown, min(n + 100, 512));
+}
+
 TEST(Extent, ALongProductIsNotMultipliedOut) {
   Extent count = 1;
   for (char name = 'a'; name < 'a' + 16; ++name)

@@ -8,6 +8,13 @@ using namespace plumb::exec;
 
 /// How many free slots are considered, so that planning takes linear time.
 static constexpr size_t kMaxCandidates = 32;
+/// A slot is not used again once its size is the largest of this many formulas.
+static constexpr size_t kMaxFormulas = 32;
+
+static bool isCrowded(const Extent &size) {
+  const Atom *atom = size.getAtom();
+  return atom && atom->operands.size() >= kMaxFormulas;
+}
 
 namespace {
 struct Packer {
@@ -71,8 +78,9 @@ void Packer::pack(Block &block) {
     for (Region &region : op.getRegions())
       pack(region.front());
     for (Value storage : getTouched(op))
-      if (lastUsers[storage] == &op)
-        free.push_back(plan.slots[storage]);
+      if (size_t slot = plan.slots[storage];
+          lastUsers[storage] == &op && !isCrowded(plan.slotSizes[slot]))
+        free.push_back(slot);
   }
 }
 

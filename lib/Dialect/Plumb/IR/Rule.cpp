@@ -13,6 +13,11 @@ using namespace mlir;
 namespace plumb {
 
 std::optional<bool> Condition::decide() const {
+  // Every rule asks these two of every axis, in every pass.
+  if (std::optional<int64_t> known = value.getConstant())
+    return isEquality ? *known == 0 : *known >= 0;
+  if (!isEquality && value.getRange().low >= 0)
+    return true;
   if ((-value - 1).isNeverNegative())
     return false;
   if (!isEquality)
