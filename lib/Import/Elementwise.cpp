@@ -98,6 +98,14 @@ Tensor floorDivide(Tensor lhs, Tensor rhs) {
 Tensor shiftBits(Tensor x, Tensor count, bool left) {
   TensorBuilder &builder = x.builder();
   int width = int(x.element().getIntOrFloatBitWidth());
+  if (!isUnsigned(x.element())) {
+    Type bits = builder.ops.getIntegerType(width, /*isSigned=*/false);
+    auto move = [&](Tensor y) {
+      return cast(shiftBits(cast(y, bits), cast(count, bits), left),
+                  x.element());
+    };
+    return left ? move(x) : select(x < 0, ~move(~x), move(x));
+  }
   SmallVector<double> powers;
   for (int bit : llvm::seq(width))
     powers.push_back(std::ldexp(1, bit));
@@ -215,12 +223,20 @@ Tensor cosh(Tensor x) {
 
 Tensor sinh(Tensor x) { return tanh(x) * cosh(x); }
 
+Tensor expMinusOne(Tensor x) {
+  Tensor wide = widen(x), grown = exp(wide);
+  // Halving would lose the last bit of a subnormal number.
+  Tensor small =
+      select(abs(wide) < 0x1p-60, wide, tanh(wide * 0.5) * (grown + 1));
+  return cast(select(abs(wide) < 1, small, grown - 1), x.element());
+}
+
 Tensor logOnePlus(Tensor x) {
   // The quotient undoes the sum's rounding.
-  Tensor total = x + 1, rounded = total - 1;
+  Tensor wide = widen(x), total = wide + 1, rounded = total - 1;
   Tensor plain = log(total);
-  return select(equal(rounded, x), plain,
-                select(equal(rounded, 0), x, plain * (x / rounded)));
+  Tensor mended = select(equal(rounded, wide), plain, plain * (wide / rounded));
+  return cast(select(equal(rounded, 0), wide, mended), x.element());
 }
 
 /// From here on, `sqrt(x * x + 1)` and `sqrt(x * x - 1)` are `x` in any type.

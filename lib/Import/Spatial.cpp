@@ -162,17 +162,18 @@ Tensor depthToSpace(Tensor x, ArrayRef<int64_t> blocks, bool blocksOuter) {
   return reshape(transpose(reshapeAxes(x, 1, 1, depth), order), shape);
 }
 
-Tensor spaceToDepth(Tensor x, ArrayRef<int64_t> blocks) {
+Tensor spaceToDepth(Tensor x, ArrayRef<int64_t> blocks, bool blocksOuter) {
   checkBlocks(x, blocks);
   Shape divided = {x.extent(0), x.extent(1)};
   Shape shape = {x.extent(0), x.extent(1) * product(Shape(blocks))};
-  Axes order = {0}, space = {1};
+  Axes order = {0}, space;
   for (int64_t i : llvm::seq(std::ssize(blocks))) {
     shape.push_back(divideIntoBlocks(x, i + 2, blocks[i]));
     divided.append({shape.back(), blocks[i]});
     space.push_back(2 + 2 * i);
     order.push_back(3 + 2 * i);
   }
+  order.insert(blocksOuter ? order.end() : order.begin() + 1, 1);
   order.append(space);
   return reshape(transpose(reshape(x, divided), order), shape);
 }

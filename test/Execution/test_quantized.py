@@ -156,7 +156,9 @@ def test_qdq_graph(check):
     check(*(by_reference(each, ulps=0) for each in (y, z, op.Conv(x, narrow))))
 
 
-def test_weights_in_blocks(check):
+def test_weights_in_blocks(check, monkeypatch):
+    monkeypatch.setattr("graphs.OPSET", 23)
+
     def n_bits(bits, depth, *more, dtype=f32, rows="5?"):
         blocks = -(-depth // 32)
         packed = weight(f"70 {blocks} {4 * bits}", u8), scales(f"70 {blocks}", dtype)

@@ -18,9 +18,9 @@ Forward = Callable[[Any, list[Tensor]], tuple[Tensor, ...]]
 def step_gpt2(model: Any, inputs: list[Tensor]) -> tuple[Tensor, ...]:
     """The logits, and then the cache in the order of its inputs."""
     tokens, mask, positions, *cache = inputs
-    past = tuple(zip(cache[::2], cache[1::2], strict=True))
+    past = transformers.DynamicCache(zip(cache[::2], cache[1::2], strict=True))
     result = model(tokens, past, mask, position_ids=positions)
-    return result.logits, *(half for pair in result.past_key_values for half in pair)
+    return result.logits, *(half for layer in result.cache for half in layer[:2])
 
 
 def decode_whisper(model: Any, inputs: list[Tensor]) -> tuple[Tensor, ...]:
@@ -48,10 +48,8 @@ class Wrapper(nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
         kind, self.call = CALLS[name]
-        # DETR's own weights replace those that its backbone would download.
-        options = {"use_pretrained_backbone": False} if name == "detr" else {}
         self.model = getattr(transformers, kind).from_pretrained(
-            NETWORKS[name].repository, attn_implementation="eager", **options
+            NETWORKS[name].repository, attn_implementation="eager"
         )
 
     def forward(self, inputs: list[Tensor]) -> tuple[Tensor, ...]:

@@ -86,11 +86,16 @@ def _render_ops(results: Results) -> list[str]:
     for case in results:
         for op in _find_ops(case) if case.group == "node" else ():
             cases[op].append(case)
-    standard = {
-        _qualify(schema.domain, schema.name)
-        for schema in onnx.defs.get_all_schemas_with_history()
+    schemas = {
+        _qualify(schema.domain, schema.name): schema
+        for schema in onnx.defs.get_all_schemas()
     }
-    handled = standard & _list_handled_ops()
+    standard = set(schemas)
+    handled = standard & _list_handled_ops() | {
+        op
+        for op, schema in schemas.items()
+        if schema.has_function or schema.has_context_dependent_function  # type: ignore[attr-defined]
+    }
     lines = ["| op | node tests passed | of |", "|---|--:|--:|"]
     for op in sorted(handled, key=lambda op: ("::" in op, op)):
         lines.append("| {} | {} | {} |".format(op, *_count(results, cases[op])))

@@ -46,7 +46,8 @@ Tensor select(Tensor condition, Operand onTrue, Operand onFalse);
 Tensor floorMod(Tensor lhs, Tensor rhs);
 /// The quotient, rounded down.
 Tensor floorDivide(Tensor lhs, Tensor rhs);
-/// Moves the bits of an unsigned `x`. A `count` beyond its width gives 0.
+/// Moves the bits of `x`, with its sign bit coming in from the left. A `count`
+/// that is negative or beyond the width moves them all out.
 Tensor shiftBits(Tensor x, Tensor count, bool left);
 /// Has the type of `base`. The exponent may have any other.
 Tensor power(Tensor base, Operand exponent);
@@ -64,6 +65,8 @@ Tensor round(Tensor x);
 Tensor sign(Tensor x);
 Tensor sqrt(Tensor x);
 Tensor exp(Tensor x);
+/// `exp(x) - 1`, with its digits near 0.
+Tensor expMinusOne(Tensor x);
 Tensor log(Tensor x);
 /// `log(1 + x)`, with its digits near 0.
 Tensor logOnePlus(Tensor x);

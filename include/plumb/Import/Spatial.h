@@ -45,8 +45,8 @@ Extent divideIntoBlocks(Tensor x, int64_t axis, const Extent &block);
 /// Turns `[N, C * blocks..., spatial...]` into `[N, C, spatial * blocks...]`.
 /// With `blocksOuter`, the channels are `blocks... * C`.
 Tensor depthToSpace(Tensor x, llvm::ArrayRef<int64_t> blocks, bool blocksOuter);
-/// The inverse of `depthToSpace` with `blocksOuter`.
-Tensor spaceToDepth(Tensor x, llvm::ArrayRef<int64_t> blocks);
+/// The inverse of `depthToSpace`.
+Tensor spaceToDepth(Tensor x, llvm::ArrayRef<int64_t> blocks, bool blocksOuter);
 
 /// The extent of an axis of `x`, times the `f32` scalar `scale` and rounded
 /// down.

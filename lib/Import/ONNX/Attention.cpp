@@ -75,27 +75,80 @@ static Tensor readHeads(Node &node, size_t index, StringRef attribute) {
   return x;
 }
 
-static Tensor applyMasks(Node &node, Tensor scores, Extent pastLength) {
+/// What the mask input adds to `scores`, or null.
+static Tensor readBias(Node &node, Tensor scores) {
   TensorBuilder &builder = node.builder;
-  Extent keys = scores.extent(-1);
-  if (Tensor mask = node.optionalInput(3)) {
-    mask = mask.element().isInteger(1)
-               ? select(mask, builder.scalar(scores.element(), 0), kMasked)
-               : cast(mask, scores.element());
-    // From opset 24, the keys that a short mask does not reach are masked.
-    if (node.version >= 24)
-      mask = padAxis(mask, -1, 0, max(keys - mask.extent(-1), 0),
-                     builder.scalar(mask.element(), kMasked));
-    scores = scores + broadcastTo(mask, scores.shape());
-  }
-  if (node.getFlag("is_causal"))
-    scores = maskFuture(scores, builder.extent(pastLength));
-  if (Tensor lengths = node.optionalInput(6)) {
-    lengths = reshape(lengths, {scores.extent(0), 1, 1, 1});
-    scores = select(builder.iota(keys) < lengths, scores, kMasked);
-  }
-  return scores;
+  Tensor mask = node.optionalInput(3);
+  if (!mask)
+    return {};
+  mask = mask.element().isInteger(1)
+             ? select(mask, builder.scalar(scores.element(), 0), kMasked)
+             : cast(mask, scores.element());
+  // From opset 24, the keys that a short mask does not reach are masked.
+  if (node.version >= 24)
+    mask = padAxis(mask, -1, 0, max(scores.extent(-1) - mask.extent(-1), 0),
+                   builder.scalar(mask.element(), kMasked));
+  broadcastTo(mask, scores.shape());
+  return mask;
 }
+
+/// How far a query sees to one side, if there is a bound.
+static std::optional<int64_t> readReach(Node &node, StringRef name) {
+  int64_t reach = node.getInt(name, -1);
+  node.builder.require(reach >= -1, {}, "{0} must be -1 or more, but is {1}",
+                       quote(name), reach);
+  return reach < 0 ? std::nullopt
+                   : std::optional(std::min(reach, kMaxElements));
+}
+
+namespace {
+/// All that keeps a query from a key.
+class Masks {
+public:
+  Masks(Node &node, Tensor scores) : bias(readBias(node, scores)) {
+    TensorBuilder &builder = node.builder;
+    Extent queries = scores.extent(2), keys = scores.extent(3);
+    Tensor past = node.optionalInput(4), lengths = node.optionalInput(6);
+    if (lengths) {
+      lengths = reshape(lengths, {scores.extent(0), 1, 1, 1});
+      conditions.push_back(builder.iota(keys) < lengths);
+    }
+    // Where the first query stands among the keys.
+    Tensor start = lengths && !past ? lengths - builder.extent(queries)
+                                    : builder.extent(past ? past.extent(2) : 0);
+    Tensor ahead = diagonalOffsets(builder, queries, keys);
+    std::optional<int64_t> left = readReach(node, "left_window_size");
+    std::optional<int64_t> right = readReach(node, "right_window_size");
+    if (node.getFlag("is_causal"))
+      right = 0;
+    if (left)
+      conditions.push_back(ahead >= start - *left);
+    if (right)
+      conditions.push_back(ahead <= start + *right);
+    if (bias || lengths || left) {
+      Tensor zeros = broadcastTo(builder.scalar(scores.element(), 0), keys);
+      isBlind = equal(reduce(ReduceKind::Max, apply(zeros), -1), kMasked);
+    }
+  }
+
+  Tensor apply(Tensor scores) const {
+    if (bias)
+      scores = scores + bias;
+    for (Tensor condition : conditions)
+      scores = select(condition, scores, kMasked);
+    return scores;
+  }
+
+  /// `rows`, with zeros for each query that sees no key.
+  Tensor clearBlind(Tensor rows) const {
+    return isBlind ? select(isBlind, 0, rows) : rows;
+  }
+
+private:
+  Tensor bias, isBlind;
+  Tensors conditions;
+};
+} // namespace
 
 static Results attention(Node &node) {
   TensorBuilder &builder = node.builder;
@@ -109,15 +162,16 @@ static Results attention(Node &node) {
       node.has("scale") ? std::optional<double>(node.getFloat("scale"))
                         : std::nullopt);
   Tensor capped = capScores(node, scores);
-  Tensor masked = applyMasks(node, capped, pastKey ? pastKey.extent(2) : 0);
+  Masks masks(node, capped);
+  Tensor masked = masks.apply(capped);
   Type precision = node.getType("softmax_precision", query.element());
   Tensor weights = cast(softmax(cast(masked, precision), -1), query.element());
 
-  Tensor y = weighValues(weights, value);
+  Tensor y = masks.clearBlind(weighValues(weights, value));
   if (node.input(0).rank() == 3)
     y = joinHeads(y);
 
-  Tensors stages = {scores, capped, masked, weights};
+  Tensors stages = {scores, capped, masked, masks.clearBlind(weights)};
   int64_t stage = node.getInt("qk_matmul_output_mode");
   builder.require(stage >= 0 && stage < std::ssize(stages), Code::Unsupported,
                   "qk_matmul_output_mode={0} is unsupported", stage);

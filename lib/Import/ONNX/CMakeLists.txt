@@ -15,6 +15,7 @@ plumb_add_library(PlumbImportONNX
   Movement.cpp
   Node.cpp
   Normalization.cpp
+  PackedBlocks.cpp
   Parse.cpp
   Quantization.cpp
   Random.cpp

@@ -56,7 +56,13 @@ static Tensor average(Node &node) {
 
 static Tensor remainder(Node &node) {
   Tensor a = node.input(0), b = node.input(1);
-  return node.getFlag("fmod") ? a % b : floorMod(a, b);
+  if (node.getFlag("fmod"))
+    return a % b;
+  Tensor rest = floorMod(a, b);
+  if (!rest.isFloat())
+    return rest;
+  Tensor zero = node.builder.scalar(rest.element(), 0);
+  return select(equal(rest, 0), select(b < 0, -zero, zero), rest);
 }
 
 static Tensor bitShift(Node &node) {
@@ -114,6 +120,19 @@ static Tensor celu(Node &node) {
   return select(negative, (exp(x / alpha) - 1) * alpha, x);
 }
 
+/// The bodies of these ops would broadcast their inputs.
+static Tensors gatedUnit(Node &node) {
+  Tensor gate = node.input(0), value = node.input(1);
+  value.requireRank(gate.rank(), "the gated input");
+  for (int64_t axis : llvm::seq(gate.rank()))
+    node.builder.require(
+        Condition::equal(gate.extent(axis), value.extent(axis)),
+        {extentOf(gate, axis), extentOf(value, axis)},
+        "the inputs must have one shape, but are {0} and {1}",
+        toString(gate.shape()), toString(value.shape()));
+  return node.expand();
+}
+
 static Tensor hardSigmoid(Tensor x, double alpha, double beta) {
   return clamp(x * alpha + beta, 0, 1);
 }
@@ -152,6 +171,8 @@ static void addArithmetic(HandlerTable &table) {
            {"Sin", sin},     {"Sinh", sinh}, {"Sqrt", sqrt},   {"Tan", tan},
            {"Tanh", tanh}})
     table[op] = unary(formula);
+  table["Expm1"] = unary(expMinusOne);
+  table["Log1p"] = unary(logOnePlus);
 }
 
 static void addLogic(HandlerTable &table) {
@@ -176,6 +197,7 @@ static void addActivations(HandlerTable &table) {
   table["Celu"] = celu;
   table["Clip"] = clip;
   table["Elu"] = [](Node &n) { return elu(n.input(), n.getFloat("alpha")); };
+  table["GeGLU"] = table["SwiGLU"] = gatedUnit;
   table["Gelu"] = [](Node &n) {
     return n.choose<Tensor (*)(Tensor)>(
         "approximate", {{"none", gelu}, {"tanh", geluByTanh}})(n.input());

@@ -26,6 +26,7 @@ const HandlerTable &getHandlers() {
     addElementwiseHandlers(table);
     addMovementHandlers(table);
     addNormalizationHandlers(table);
+    addPackedBlockHandlers(table);
     addRandomHandlers(table);
     addRecurrentHandlers(table);
     addQuantizationHandlers(table);

@@ -121,6 +121,7 @@ void addContribHandlers(HandlerTable &table);
 void addElementwiseHandlers(HandlerTable &table);
 void addMovementHandlers(HandlerTable &table);
 void addNormalizationHandlers(HandlerTable &table);
+void addPackedBlockHandlers(HandlerTable &table);
 void addRandomHandlers(HandlerTable &table);
 void addRecurrentHandlers(HandlerTable &table);
 void addQuantizationHandlers(HandlerTable &table);

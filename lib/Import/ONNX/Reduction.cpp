@@ -3,6 +3,7 @@
 #include "Node.h"
 
 #include "plumb/Import/Reduction.h"
+#include "plumb/Import/Serial.h"
 
 #include <cmath>
 
@@ -92,8 +93,11 @@ static Tensor scaleBy(Node &node, Tensor x, StringRef name) {
 static Tensor gemm(Node &node) {
   auto matrix = [&](size_t index, StringRef flag) {
     Tensor x = node.input(index);
-    x.requireRank(2, "each factor");
-    return node.getFlag(flag) ? transpose(x, {1, 0}) : x;
+    if (node.version < 29)
+      x.requireRank(2, "each factor");
+    else if (index == 1)
+      x.requireRank(2, "the right factor");
+    return node.getFlag(flag) && x.rank() > 1 ? moveAxis(x, -1, -2) : x;
   };
   Tensor a = matrix(0, "transA"), b = matrix(1, "transB");
   Tensor y = scaleBy(node, matmul(a, b), "alpha");
@@ -101,6 +105,47 @@ static Tensor gemm(Node &node) {
   if (!c || node.getFloat("beta") == 0)
     return y;
   return y + broadcastTo(scaleBy(node, c, "beta"), y.shape());
+}
+
+/// One product for each group that is chosen. ONNX's own body would copy a
+/// matrix for each choice.
+static Tensor groupedMatMul(Node &node) {
+  TensorBuilder &builder = node.builder;
+  Tensor x = node.input(0), weights = node.input(1), choices = node.input(2);
+  x.requireRank(2, "the input");
+  weights.requireRank(3, "the stack of weights");
+  choices.requireRank(2, "the table of groups");
+  if (node.getFlag("transB"))
+    weights = moveAxis(weights, -1, -2);
+  builder.require(Condition::equal(x.extent(0), choices.extent(0)),
+                  {extentOf(x, 0), extentOf(choices, 0)},
+                  "there are {0} rows, but groups for {1}", x.extent(0),
+                  choices.extent(0));
+  builder.require(Condition::equal(x.extent(1), weights.extent(1)),
+                  {extentOf(x, 1), extentOf(weights, 1)},
+                  "the rows have {0} elements, but the weights take {1}",
+                  x.extent(1), weights.extent(1));
+  Extent groups = weights.extent(0), width = weights.extent(2);
+  Tensor chosen = cast(ravel(choices), builder.ops.getI64Type());
+  check((chosen >= 0) & (chosen < builder.extent(groups)),
+        "a group's index is out of range");
+
+  auto addGroup = [&](const Extent &group, ArrayRef<Tensor> old) {
+    Tensor places = findTrue(equal(chosen, builder.extent(group)));
+    auto multiply = [&] {
+      Tensor rows = places / builder.extent(max(choices.extent(1), 1));
+      Tensor y = matmul(gather(x, rows, 0), getRow(weights, group));
+      return Tensors{scatter(old[0], places, y)};
+    };
+    return buildIf(builder.extent(places.extent(0)) > 0, multiply,
+                   [&] { return Tensors(old); });
+  };
+  Tensor zeros =
+      broadcastTo(builder.scalar(x.element(), 0), {chosen.extent(0), width});
+  Tensor y = buildFor(groups, zeros, addGroup)[0];
+  if (Tensor bias = node.optionalInput(3))
+    y = y + gather(broadcastTo(bias, {groups, width}), chosen, 0);
+  return reshapeAxes(y, 0, 1, choices.shape());
 }
 
 void addReductionHandlers(HandlerTable &table) {
@@ -129,6 +174,7 @@ void addReductionHandlers(HandlerTable &table) {
     return einsum(n.getString("equation"), n.allInputs());
   };
   table["Gemm"] = gemm;
+  table["GroupedMatMul"] = groupedMatMul;
   table["MatMul"] = [](Node &n) { return matmul(n.input(0), n.input(1)); };
 }
 

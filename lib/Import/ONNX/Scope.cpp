@@ -16,7 +16,7 @@ using onnx::NodeProto;
 
 namespace plumb::onnx_import {
 
-constexpr int64_t kFirstOpset = 6, kLastOpset = 27;
+constexpr int64_t kFirstOpset = 6, kLastOpset = 29;
 
 ModelState::ModelState(const onnx::ModelProto &proto, ModelBuilder &builder,
                        std::optional<std::string> path)

@@ -106,14 +106,43 @@ static std::optional<ReduceKind> readReduction(Node &node) {
                     {"min", Min}});
 }
 
+/// `write` scatters updates into a tensor, at the node's indices.
+static Tensor applyUpdates(
+    Node &node,
+    function_ref<Tensor(Tensor, Tensor, std::optional<ReduceKind>)> write) {
+  TensorBuilder &builder = node.builder;
+  Tensor x = node.input(0), updates = node.input(2);
+  if (node.getString("reduction", "none") != "mean")
+    return write(x, updates, readReduction(node));
+  builder.require(!x.element().isInteger(1), typeOf(x),
+                  "booleans have no mean");
+  builder.require(
+      x.element() == updates.element(), {typeOf(x), typeOf(updates)},
+      "the updates are {0}, but the input is {1}",
+      getElementName(updates.element()), getElementName(x.element()));
+  Type i64 = builder.ops.getI64Type();
+  Type wide =
+      x.isFloat() || x.element().isInteger(64) ? widen(x).element() : i64;
+  auto ones = [&](Tensor like) {
+    return broadcastTo(builder.scalar(i64, 1), like.shape());
+  };
+  Tensor totals = write(cast(x, wide), cast(updates, wide), ReduceKind::Sum);
+  Tensor counts = cast(write(ones(x), ones(updates), ReduceKind::Sum), wide);
+  return cast(x.isFloat() ? totals / counts : floorDivide(totals, counts),
+              x.element());
+}
+
 static Tensor importScatterElements(Node &node) {
-  return scatterElements(node.input(0), node.input(1), node.input(2),
-                         node.getInt("axis"), readReduction(node));
+  return applyUpdates(node, [&](Tensor x, Tensor updates, auto kind) {
+    return scatterElements(x, node.input(1), updates, node.getInt("axis"),
+                           kind);
+  });
 }
 
 static Tensor importScatterND(Node &node) {
-  return scatterND(node.input(0), node.input(1), node.input(2),
-                   readReduction(node));
+  return applyUpdates(node, [&](Tensor x, Tensor updates, auto kind) {
+    return scatterND(x, node.input(1), updates, kind);
+  });
 }
 
 static Tensor importTensorScatter(Node &node) {

@@ -308,14 +308,14 @@ void addSpatialHandlers(HandlerTable &table) {
   };
 
   table["Col2Im"] = importCol2Im;
-  table["DepthToSpace"] = [](Node &n) {
-    return depthToSpace(
-        n.input(), Axes(2, n.getInt("blocksize")),
-        n.choose<bool>("mode", {{"DCR", true}, {"CRD", false}}));
+  auto moveBlocks = [](auto formula) {
+    return [=](Node &n) {
+      return formula(n.input(), Axes(2, n.getInt("blocksize")),
+                     n.choose<bool>("mode", {{"DCR", true}, {"CRD", false}}));
+    };
   };
-  table["SpaceToDepth"] = [](Node &n) {
-    return spaceToDepth(n.input(), Axes(2, n.getInt("blocksize")));
-  };
+  table["DepthToSpace"] = moveBlocks(depthToSpace);
+  table["SpaceToDepth"] = moveBlocks(spaceToDepth);
 }
 
 } // namespace plumb::onnx_import

@@ -25,11 +25,6 @@ static void addBinary(HandlerTable &table, Ops ops,
   });
 }
 
-/// `exp(x) - 1`, with its digits near 0.
-static Tensor expMinusOne(Tensor x) {
-  return select(abs(x) < 1, tanh(x * 0.5) * (exp(x) + 1), exp(x) - 1);
-}
-
 static Tensor atan2(Tensor y, Tensor x) {
   // The reciprocal tells the two zeros apart.
   auto isNegative = [](Tensor z) { return (z < 0) | (1 / z < 0); };
@@ -45,16 +40,11 @@ static Tensor truncateDivide(Tensor x, Tensor y) {
                      : quotient;
 }
 
-/// TensorFlow limits the count to the width, and shifts a sign bit in.
+/// TensorFlow limits the count to the width.
 template <bool Left>
 static Tensor shift(Tensor x, Tensor count) {
   unsigned width = x.element().getIntOrFloatBitWidth();
-  Type bits = x.builder().ops.getIntegerType(width, /*isSigned=*/false);
-  count = cast(clamp(count, 0, width - 1), bits);
-  auto move = [&](Tensor y) {
-    return cast(shiftBits(cast(y, bits), count, Left), x.element());
-  };
-  return Left ? move(x) : select(x < 0, ~move(~x), move(x));
+  return shiftBits(x, clamp(count, 0, width - 1), Left);
 }
 
 static Tensor importCast(Node &node) {

@@ -244,7 +244,7 @@ static Handler moveDepth(bool toSpace) {
     Tensor x = moveAxis(node.input(), axis, 1);
     Axes blocks(2, node.getInt("block_size"));
     return moveAxis(toSpace ? depthToSpace(x, blocks, /*blocksOuter=*/true)
-                            : spaceToDepth(x, blocks),
+                            : spaceToDepth(x, blocks, /*blocksOuter=*/true),
                     1, axis);
   };
 }
