@@ -26,7 +26,11 @@ def step_gpt2(model: Any, inputs: list[Tensor]) -> tuple[Tensor, ...]:
 def decode_whisper(model: Any, inputs: list[Tensor]) -> tuple[Tensor, ...]:
     tokens, encoded = inputs
     result = model(
-        decoder_input_ids=tokens, encoder_outputs=(encoded,), use_cache=False
+        decoder_input_ids=tokens,
+        # Without a mask, the model calls an op that TorchScript cannot export.
+        decoder_attention_mask=torch.ones_like(tokens),
+        encoder_outputs=(encoded,),
+        use_cache=False,
     )
     return (result.logits,)
 
