@@ -287,8 +287,9 @@ Tensor softsign(Tensor x) { return x / (abs(x) + 1); }
 Tensor gelu(Tensor x) { return x * (erf(x / std::numbers::sqrt2) + 1) * 0.5; }
 
 Tensor geluByTanh(Tensor x) {
-  double slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return x * (tanh((x + x * x * x * 0.044715) * slope) + 1) * 0.5;
+  // `(tanh(u) + 1) / 2` is `sigmoid(2 * u)`, which keeps its digits near 0.
+  double slope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  return x * sigmoid((x + x * x * x * 0.044715) * slope);
 }
 
 } // namespace plumb

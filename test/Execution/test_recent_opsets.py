@@ -35,6 +35,18 @@ def test_elementwise(check):
     )
 
 
+def test_formulas_keep_their_digits(check):
+    def gelu(x):
+        return x * (1 + np.tanh((x + 0.044715 * x**3) * (2 / np.pi) ** 0.5)) / 2
+
+    # The squares of these overflow.
+    image = data("1 3 2 2", f16, 300, 400)
+    check(
+        by_formula(op.Gelu(given([-5, -3.5, 2]), approximate="tanh"), gelu, ulps=64),
+        by_formula(op.LRN(image, size=1, alpha=1.0, beta=0.5), np.ones_like),
+    )
+
+
 def test_products(check):
     def by_groups(x, weights, groups, bias):
         return np.einsum("mk,msnk->msn", x, weights[groups]) + bias[groups]

@@ -127,12 +127,12 @@ static Tensor lpNormalization(Node &node) {
 }
 
 static Tensor localResponseNormalization(Node &node) {
-  Tensor x = node.input();
+  Tensor x = widen(node.input());
   int64_t size = node.getInt("size");
   node.builder.require(size > 0, {}, "'size' must be positive");
   Tensor energy = movingAverage(x * x, 1, size);
-  return x / power(energy * node.getFloat("alpha") + node.getFloat("bias"),
-                   node.getFloat("beta"));
+  Tensor base = energy * node.getFloat("alpha") + node.getFloat("bias");
+  return cast(x / power(base, node.getFloat("beta")), node.input().element());
 }
 
 /// An input as numbers, though it may be given as codes. Null if it is absent.
