@@ -9,8 +9,9 @@ from .environment import CACHE, install, make_once, run_module
 
 TOKENS = 128
 QUANTISED = ("int8", "int8-dynamic", "int4")
-# A code that rounds the other way moves what follows it by a whole step.
-QUANTISED_TOLERANCE = 0.1
+# A code that rounds the other way moves what follows it by a whole step. Dynamic
+# quantisation then picks other scales too.
+QUANTISED_TOLERANCE = 0.2
 
 
 @dataclass(frozen=True)

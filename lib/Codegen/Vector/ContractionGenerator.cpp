@@ -410,6 +410,11 @@ Values ContractionGenerator::emitRun(Emitter &emitter, const Strip &strip,
   // Where the rows' runs overlap, LLVM would keep shared elements in registers
   // that the sums need.
   bool mayOverlap = !taps.empty() && !padded && group == 1;
+  // So it would with partial sums of pairs, whose additions it reorders.
+  if (group > 1 && dot == exec::DotKind::Shorts)
+    return emitter.repeat(steps, std::move(sums), [&](auto &at, Values values) {
+      return emitSteps(at, 1, std::move(values));
+    });
   if (steps.isConstant() &&
       steps.getOffset() <= (mayOverlap ? kUnroll : kMaxUnrolledRun))
     return emitSteps(0, steps.getOffset(), std::move(sums));
