@@ -84,10 +84,19 @@ static ElementType getElementType(PyArrayObject *array, std::string_view name) {
                               dtype.c_str(), ", which no model takes");
 }
 
+/// NumPy's own test of whether a copy is needed takes longer than a small
+/// model.
+static nb::object makeDense(nb::handle value) {
+  if (PyArray_CheckExact(value.ptr()) &&
+      PyArray_ISCARRAY_RO(reinterpret_cast<PyArrayObject *>(value.ptr())))
+    return nb::borrow(value);
+  return take(PyArray_CheckFromAny(value.ptr(), nullptr, 0, 0,
+                                   NPY_ARRAY_IN_ARRAY | NPY_ARRAY_NOTSWAPPED,
+                                   nullptr));
+}
+
 python::BorrowedArray::BorrowedArray(nb::handle value, std::string_view name)
-    : array(take(PyArray_CheckFromAny(value.ptr(), nullptr, 0, 0,
-                                      NPY_ARRAY_IN_ARRAY | NPY_ARRAY_NOTSWAPPED,
-                                      nullptr))) {
+    : array(makeDense(value)) {
   auto *object = reinterpret_cast<PyArrayObject *>(array.ptr());
   type = getElementType(object, name);
   shape.assign(PyArray_DIMS(object),

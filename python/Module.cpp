@@ -112,21 +112,20 @@ static nb::list describe(std::span<const runtime::TensorSpec> specs) {
 }
 
 static nb::dict run(const Model &model, nb::handle inputs) {
+  if (!PyDict_CheckExact(inputs.ptr()) && !nb::hasattr(inputs, "keys"))
+    throw Error::usage("the inputs must be a mapping from names to arrays");
   // A copy, which no other thread can change.
   nb::dict given;
-  if (!nb::hasattr(inputs, "keys"))
-    throw Error::usage("the inputs must be a mapping from names to arrays");
-  given.update(inputs);
+  if (PyDict_Merge(given.ptr(), inputs.ptr(), /*override=*/1))
+    throw nb::python_error();
   given = forContainers("pack", model.signature().inputs, given);
-  std::vector<std::pair<std::string, python::BorrowedArray>> arrays;
-  arrays.reserve(given.size());
+  llvm::SmallVector<std::pair<std::string, python::BorrowedArray>, 4> arrays;
   for (auto [key, value] : given) {
     std::string name = encode(key);
     python::BorrowedArray array(value, name);
     arrays.emplace_back(std::move(name), std::move(array));
   }
-  std::vector<runtime::NamedView> views;
-  views.reserve(arrays.size());
+  llvm::SmallVector<runtime::NamedView, 4> views;
   for (const auto &[name, array] : arrays)
     views.push_back({name, array.view()});
 
