@@ -5,12 +5,15 @@
 #include "Compilation.h"
 #include "Package.h"
 #include "Scratch.h"
+#include "plumb/Dialect/Exec/IR/ExecOps.h"
 #include "plumb/Dialect/Exec/Transforms/Passes.h"
 #include "plumb/Explain/Checks.h"
+#include "plumb/Runtime/Devices.h"
 #include "plumb/Runtime/File.h"
 #include "plumb/Support/Source.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
@@ -27,6 +30,20 @@ static int64_t countParameters(const std::string &path,
         count += value.getNumElements() * holdsParameters(value.getType());
     });
   return count;
+}
+
+/// `module` must have its memory planned.
+static Placement findPlacement(ModuleOp module) {
+  Placement placement;
+  llvm::StringSet<> seen;
+  for (Operation *op : exec::getHostOps(exec::getHostFunction(module))) {
+    placement.kernels += isa<exec::LaunchOp, exec::EnqueueOp>(op);
+    if (isa<exec::LoadOp, exec::StoreOp>(op))
+      for (const SourceNode &node : getSourceNodes(op->getLoc()))
+        if (seen.insert(node.str()).second)
+          placement.hostNodes.push_back(node.str());
+  }
+  return placement;
 }
 
 CheckReport plumb::check(const std::string &path,
@@ -46,6 +63,8 @@ CheckReport plumb::check(const std::string &path,
   FailureOr<CompiledModel> model = describeModel(module, target);
   compilation.finishStep(model);
   report.signature = std::move(model->metadata.signature);
+  if (runtime::isDeviceTarget(target.getName()))
+    report.placement = findPlacement(module);
   return report;
 }
 

@@ -168,6 +168,10 @@ void Writer::addFields(const CheckReport &report) {
   out.attribute("parameters", report.parameters);
   out.attribute("flops", report.flops.count);
   field("flops_text", report.flops.text);
+  if (report.placement) {
+    field("device_kernels", report.placement->kernels);
+    field("host_nodes", report.placement->hostNodes);
+  }
 }
 
 void Writer::addFields(const runtime::Metadata &metadata) {

@@ -10,9 +10,12 @@ from graphs import bf16, build_model, data, f16, f32, op, weight
 from judges import by_onnxruntime
 
 
+@pytest.mark.parametrize(
+    "target", [TARGETS[0], *(t for t in TARGETS if t.is_gpu)], ids=lambda t: t.name
+)
 @pytest.mark.parametrize("is_open", [False, True])
 @pytest.mark.parametrize("name, dtype", [("bf16", bf16), ("f16", f16)])
-def test_operands_are_rounded(tmp_path, name, dtype, is_open):
+def test_operands_are_rounded(tmp_path, name, dtype, is_open, target):
     def exact(leaf):
         leaf.array = leaf.array.astype(dtype).astype(f32)
         return leaf
@@ -26,8 +29,11 @@ def test_operands_are_rounded(tmp_path, name, dtype, is_open):
     ]
     model, feeds = build_model(graphs, is_open)
     onnx.save(model, tmp_path / "model.onnx")
-    target = dataclasses.replace(TARGETS[0], flags=(f"--precision={name}",))
-    results = plumb.load(target.compile(tmp_path / "model.onnx")).run(feeds)
+    target = dataclasses.replace(target, flags=(*target.flags, f"--precision={name}"))
+    artifact = target.compile(tmp_path / "model.onnx")
+    if not target.runs:
+        return
+    results = plumb.load(artifact).run(feeds)
 
     for product in (graphs[0], graphs[1], graphs[2].operands[0]):
         exact(product.operands[1])

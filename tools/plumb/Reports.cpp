@@ -45,6 +45,11 @@ static void print(const CheckReport &report) {
   std::cout << llvm::formatv("parameters: {0:N}\nFLOPs: {1}\n",
                              report.parameters, report.flops.text)
                    .str();
+  if (!report.placement)
+    return;
+  std::cout << "kernels on the device: " << report.placement->kernels << "\n";
+  for (const std::string &node : report.placement->hostNodes)
+    std::cout << "on the host: " << node << "\n";
 }
 
 static void print(const std::vector<InnerTensor> &tensors) {

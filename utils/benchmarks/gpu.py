@@ -1,14 +1,15 @@
 """Checks and times the GPU back ends beside PyTorch, at batch 1.
 
 `pack` needs the compiler and no GPU. It fills a folder with artifacts, onnxruntime's
-results, `plumb-run` and a copy of this file. `run` needs only that folder, an NVIDIA
-GPU, and a Python with torch, torchvision and transformers:
+results, `plumb-run` with its libraries, and a copy of this file. `run` needs only that
+folder, an NVIDIA GPU, and a Python with torch, torchvision and transformers:
 
     utils/gpu-benchmark pack FOLDER
     python3 FOLDER/gpu.py run FOLDER
 """
 
 import argparse
+import os
 import re
 import shutil
 import statistics
@@ -34,12 +35,22 @@ TORCHVISION = {
 WARM_UP_RUNS, SECONDS = 10, 0.5
 
 
+def copy_runner(runner: Path, folder: Path) -> None:
+    """The other machine may lack any library but the C library's own."""
+    shutil.copy(runner, folder)
+    (folder / "lib").mkdir(exist_ok=True)
+    listing = subprocess.check_output(["ldd", runner], text=True)
+    for name, path in re.findall(r"(\S+) => (/\S+)", listing):
+        if not name.startswith(("libc.so", "libm.so")):
+            shutil.copy(path, folder / "lib" / name)
+
+
 def pack(folder: Path, options: argparse.Namespace) -> int:
     from .case import Case
-    from .environment import ROOT, install, run_module
+    from .environment import ROOT, build_plumb, install, run_module
     from .models import RECIPES, make_model
 
-    subprocess.run([ROOT / "utils/run.sh", "--version"], check=True)
+    build_plumb()
     subprocess.run(["cmake", "--build", ROOT / "build", "-t", "plumb-run"], check=True)
     install("requirements.txt")
     gpus = {"cuda": options.gpu, "vulkan": "desktop"}
@@ -59,7 +70,7 @@ def pack(folder: Path, options: argparse.Namespace) -> int:
                     *("-o", str(home / f"{target}-{precision}.plumb")),
                 ]
                 subprocess.run(command, check=True)
-    shutil.copy(ROOT / "build/bin/plumb-run", folder)
+    copy_runner(ROOT / "build/bin/plumb-run", folder)
     shutil.copy(__file__, folder)
     return 0
 
@@ -67,12 +78,14 @@ def pack(folder: Path, options: argparse.Namespace) -> int:
 def time_plumb(runner: Path, artifact: Path, precision: str) -> float | None:
     """The median in milliseconds, or None if the results are wrong."""
     home = artifact.parent
+    paths = filter(None, [str(runner.parent / "lib"), os.getenv("LD_LIBRARY_PATH")])
+    env = os.environ | {"LD_LIBRARY_PATH": os.pathsep.join(paths)}
     common = [str(runner), str(artifact), f"--inputs={home / 'inputs.npz'}"]
     checks = f"--expect={home / 'expected.npz'}", f"--tolerance={TOLERANCES[precision]}"
-    if subprocess.run([*common, *checks], stdout=subprocess.DEVNULL).returncode:
+    if subprocess.run([*common, *checks], env=env, stdout=subprocess.DEVNULL).returncode:
         return None
-    timed = subprocess.run([*common, "--bench"], stdout=subprocess.PIPE, text=True)
-    median = re.search(r"median ([\d.]+) ms", timed.stdout)
+    timed = subprocess.check_output([*common, "--bench"], env=env, text=True)
+    median = re.search(r"median ([\d.]+) ms", timed)
     return float(median[1]) if median else None
 
 

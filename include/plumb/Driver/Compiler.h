@@ -39,6 +39,14 @@ struct CompileOptions {
   void bind(const std::string &name, const runtime::TensorView &value);
 };
 
+/// What runs where, for a target with a device.
+struct Placement {
+  /// The launches of kernels, each counted once however often it runs.
+  int64_t kernels = 0;
+  /// The nodes that read or write tensors on the host.
+  std::vector<std::string> hostNodes;
+};
+
 struct CheckReport {
   runtime::Signature signature;
   /// What each run will check of the open extents, and for which node.
@@ -46,6 +54,7 @@ struct CheckReport {
   /// The elements of the weights, other than scalars, indices and masks.
   int64_t parameters = 0;
   Flops flops;
+  std::optional<Placement> placement;
 };
 
 /// Goes as far as it can without generating code.

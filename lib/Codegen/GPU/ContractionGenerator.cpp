@@ -77,6 +77,8 @@ private:
 
   const Formula &formula;
   const Node *sum, *lhs, *rhs;
+  /// What workgroup memory holds the operands as.
+  Type staged;
   SmallVector<Loop> batchLoops, rowLoops;
   Loop columns;
   Extent rowCount, depth;
@@ -88,12 +90,12 @@ private:
 };
 } // namespace
 
-/// What `node` widens, if that is an `f16`.
+/// What `node` widens, if that is an `f16`, or else `node`.
 static const Node *findHalf(const Node *node) {
   return isa_and_present<arith::ExtFOp>(node->op) &&
                  node->operands[0]->type.isF16()
              ? node->operands[0]
-             : nullptr;
+             : node;
 }
 
 ContractionGenerator::ContractionGenerator(const Formula &formula,
@@ -105,22 +107,28 @@ ContractionGenerator::ContractionGenerator(const Formula &formula,
     (formula.uses(rhs, loop) ? batchLoops : rowLoops).push_back(loop);
   rowCount = countIterations(rowLoops);
 
-  bool onMatrixCores =
-      device.matrixCores && sum->type.isF32() && findHalf(lhs) && findHalf(rhs);
+  bool onMatrixCores = device.matrixCores && sum->type.isF32() &&
+                       (device.roundToF16 || (findHalf(lhs)->type.isF16() &&
+                                              findHalf(rhs)->type.isF16()));
+  staged = sum->type;
   if (onMatrixCores) {
+    staged = Float16Type::get(staged.getContext());
     lhs = findHalf(lhs);
     rhs = findHalf(rhs);
   }
-  int64_t widest = onMatrixCores ? 2 * kVector : kVector;
-  Product product{guess(countIterations(batchLoops)),
-                  guess(rowCount),
-                  guess(columns.extent),
-                  guess(depth),
-                  findWidth(sum->loops, widest),
-                  findWidth(columns, widest),
-                  exec::getStorageBytes(lhs->type),
-                  exec::getStorageBytes(sum->type),
-                  onMatrixCores};
+  auto findWidest = [](const Node *operand) {
+    return operand->type.isF16() ? 2 * kVector : kVector;
+  };
+  Product product{
+      guess(countIterations(batchLoops)),
+      guess(rowCount),
+      guess(columns.extent),
+      guess(depth),
+      findWidth(sum->loops, onMatrixCores ? findWidest(lhs) : kVector),
+      findWidth(columns, onMatrixCores ? findWidest(rhs) : kVector),
+      exec::getStorageBytes(staged),
+      exec::getStorageBytes(sum->type),
+      onMatrixCores};
   tiling = chooseTiling(product, device);
   threads = tiling.countThreads();
   groups = countIterations(batchLoops) * ceilDiv(rowCount, tiling.rows) *
@@ -166,11 +174,14 @@ ContractionGenerator::fetch(ThreadEmitter &emitter, const Extent &stage) {
   // Both operands are 0 past the end of the depth, since 0 times NaN is NaN.
   auto read = [&](const Node *operand, Run run, const Extent &inside) {
     Values values = emitter.evaluate(operand, run);
-    if (!inside.isNeverNegative())
-      for (Value &value : values)
+    for (Value &value : values) {
+      if (!inside.isNeverNegative())
         value = arith::SelectOp::create(
             builder, emitter.emitInside(inside), value,
             emitter.emitConstant(builder.getZeroAttr(operand->type)));
+      if (operand->type != staged)
+        value = arith::TruncFOp::create(builder, staged, value);
+    }
     return values;
   };
   for (int64_t round : llvm::seq(left.countRounds(threads))) {
@@ -195,12 +206,27 @@ ContractionGenerator::fetch(ThreadEmitter &emitter, const Extent &stage) {
   return all;
 }
 
+/// Moves to the end of `block` those of `ops` that no load among them needs.
+/// A thread stalls at the first use of a load, and not at the load itself.
+static void postponeArithmetic(ArrayRef<Operation *> ops, mlir::Block *block) {
+  DenseSet<Operation *> moved;
+  auto place = block->end();
+  for (Operation *op : llvm::reverse(ops))
+    if (isPure(op) && llvm::all_of(op->getUsers(), [&](Operation *user) {
+          return moved.contains(user);
+        })) {
+      op->moveBefore(block, place);
+      place = op->getIterator();
+      moved.insert(op);
+    }
+}
+
 /// The depth must not be 0.
 Values ContractionGenerator::multiply(ThreadEmitter &emitter,
                                       TileProduct &product, Values sums) {
   Extent last = emitter.hoist(floorDiv(max(depth - 1, 0), tiling.depth));
   Value stages =
-      emitter.getShared(lhs->type, (last == 0 ? 1 : 2) * tiling.getStageSize());
+      emitter.getShared(staged, (last == 0 ? 1 : 2) * tiling.getStageSize());
   auto getStart = [&](const Extent &stage) {
     return emitter.hoist(mod(stage, 2)) * tiling.getStageSize();
   };
@@ -215,8 +241,14 @@ Values ContractionGenerator::multiply(ThreadEmitter &emitter,
 
   stash(fetch(emitter, 0), 0);
   sums = emitter.repeat(last, sums, [&](const Extent &stage, Values values) {
+    Extent start = getStart(stage);
+    mlir::Block &block = *emitter.builder.getInsertionBlock();
+    size_t earlier = block.getOperations().size();
     SmallVector<Fetched, 0> next = fetch(emitter, stage + 1);
-    values = product.multiply(stages, getStart(stage), std::move(values));
+    auto fetching = llvm::to_vector(
+        llvm::make_pointer_range(llvm::drop_begin(block, earlier)));
+    values = product.multiply(stages, start, std::move(values));
+    postponeArithmetic(fetching, &block);
     stash(next, getStart(stage + 1));
     return values;
   });
@@ -278,7 +310,7 @@ void ContractionGenerator::emitGroup(ThreadEmitter &emitter,
   });
   Value spilled =
       emitter.getShared(sum->type, tiling.slices * tiling.getSliceSize());
-  if (sum->type == lhs->type)
+  if (sum->type == staged)
     emitter.emitBarrier();
   product->spill(sums, spilled);
   emitter.emitBarrier();

@@ -193,8 +193,8 @@ void KernelWriter::enqueue(exec::LaunchOp launch) {
 
 void GenerateGPUKernelsPass::runOnOperation() {
   ModuleOp module = getOperation();
-  DeviceDescription device{subgroupSize, maxThreads, sharedBytes,
-                           matrixCores,  cores,      unroll};
+  DeviceDescription device{subgroupSize, maxThreads, sharedBytes, matrixCores,
+                           cores,        unroll,     roundToF16};
   if (!llvm::isPowerOf2_64(subgroupSize) || !llvm::isPowerOf2_64(maxThreads) ||
       maxThreads < kMinThreads || sharedBytes < kMinSharedBytes || cores < 1) {
     emitError(module.getLoc(), "a device needs a core, ")

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdio> // TUNE
-#include <vector> // TUNE
+#include <cmath>
+#include <limits>
 
 namespace plumb::codegen::simt {
 using llvm::divideCeilSigned;
@@ -53,25 +53,29 @@ static double estimateTime(const Product &product, const Tiling &tiling,
   double perCore = std::ceil(groups / double(device.cores));
   double resident = std::min(
       perCore,
-      double(std::min({kMaxResidentThreads / threads,
-                       kRegisters / threads / countRegisters(product, tiling),
-                       2 * device.sharedBytes /
-                           countSharedBytes(product, tiling)})));
+      double(std::min(
+          {kMaxResidentThreads / threads,
+           kRegisters / threads / countRegisters(product, tiling),
+           2 * device.sharedBytes / countSharedBytes(product, tiling)})));
   double waves = std::ceil(perCore / resident);
   double warps = perCore * double(threads) / kWarp;
 
-  double grains = double(tiling.depth) / double(tiling.slices * tiling.getGrain());
+  double grains =
+      double(tiling.depth) / double(tiling.slices * tiling.getGrain());
   double area = double(tiling.workerRows * tiling.workerColumns);
   double sides = double(tiling.workerRows + tiling.workerColumns);
-  double multiplies = grains * (product.onMatrixCores ? area / 8 : area * kVector);
+  double multiplies =
+      grains * (product.onMatrixCores ? area / 8 : area * kVector);
   double reads = grains * (product.onMatrixCores ? sides / 8 : sides);
   double loads = double(countLoads(product, tiling));
   double instructions = multiplies + reads + 14 * loads + 20;
 
   double issue = std::max(warps / kSchedulers, 1.5 * waves) * instructions;
   double shared = warps * (2.5 * reads + 4 * loads);
-  double memory = perCore * double((tiling.rows + tiling.columns) *
-                                   tiling.depth * product.operandBytes) / 32;
+  double memory = perCore *
+                  double((tiling.rows + tiling.columns) * tiling.depth *
+                         product.operandBytes) /
+                  32;
   double step = std::max({issue, shared, memory, 500 * waves}) + 150 * waves;
   double steps = double(divideCeilSigned(product.depth, tiling.depth));
   double epilogue = perCore * double(tiling.rows * tiling.columns) *
@@ -95,14 +99,12 @@ Tiling chooseTiling(const Product &product, const DeviceDescription &device) {
   int64_t maxWorker = cores ? 4 * kFragment : 2 * kVector;
   Tiling best{};
   double bestTime = std::numeric_limits<double>::infinity();
-  std::vector<std::pair<double, Tiling>> all; // TUNE
   auto tryDepths = [&](Tiling tiling) {
     for (tiling.slices = 1; tiling.slices <= kMaxSlices; tiling.slices *= 2)
       for (int64_t grains : kGrains) {
         tiling.depth = tiling.slices * grains * tiling.getGrain();
         if (!fits(product, tiling, device))
           continue;
-        all.emplace_back(estimateTime(product, tiling, device), tiling); // TUNE
         if (double time = estimateTime(product, tiling, device);
             time < bestTime) {
           best = tiling;
@@ -116,14 +118,6 @@ Tiling chooseTiling(const Product &product, const DeviceDescription &device) {
       for (int64_t rows = down; rows <= kMaxSide; rows *= 2)
         for (int64_t columns = across; columns <= kMaxSide; columns *= 2)
           tryDepths({rows, columns, 0, down, across, 0, cores});
-  if (const char *seed = getenv("PLUMB_TUNE")) { // TUNE
-    std::sort(all.begin(), all.end(), [](auto &a, auto &b) { return a.first < b.first; }); // TUNE
-    size_t n = 0; while (n < all.size() && all[n].first + 3000 < 1.7 * (bestTime + 3000)) ++n; // TUNE
-    uint64_t h = (atoi(seed) * 1000003ULL + product.rows * 31 + product.columns * 17 + product.depth) * 0x9E3779B97F4A7C15ULL; h ^= h >> 29; h *= 0xBF58476D1CE4E5B9ULL; // TUNE
-    double u = double(h >> 40) / double(1 << 24); // TUNE
-    if (atoi(seed)) best = all[size_t(u * u * n)].second; // TUNE
-    fprintf(stderr, "TILE %ld %ld %ld %ld %ld %ld %ld %d %ld %ld %ld %ld %ld %ld\n", product.batch, product.rows, product.columns, product.depth, product.leftWidth, product.rightWidth, product.operandBytes, cores, best.rows, best.columns, best.depth, best.workerRows, best.workerColumns, best.slices); // TUNE
-  } // TUNE
   return best;
 }
 

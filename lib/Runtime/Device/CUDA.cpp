@@ -341,7 +341,6 @@ void CUDARecording::buildGraph() {
     std::vector<Handle> before;
     for (size_t predecessor : predecessors)
       before.push_back(nodes[predecessor]);
-    if (getenv("PLUMB_LINEAR")) before.assign(nodes.end() - !nodes.empty(), nodes.end()); // TUNE
     Handle &node = nodes.emplace_back();
     if (command.kernel) {
       KernelNode kernel = describe(command);
@@ -353,7 +352,8 @@ void CUDARecording::buildGraph() {
       return CopyNode::Side{.memoryType = unifiedMemory,
                             .address = place.address()};
     };
-    CopyNode copy{locate(command.from), locate(command.to), command.bytes, 1, 1};
+    CopyNode copy{locate(command.from), locate(command.to), command.bytes, 1,
+                  1};
     device.check(api.addCopy(&node, graph, before.data(), before.size(), &copy,
                              device.context));
   }

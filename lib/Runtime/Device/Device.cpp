@@ -2,7 +2,6 @@
 
 #include "Device.h"
 
-#include "plumb/Runtime/Devices.h"
 #include "plumb/Runtime/Machine.h"
 
 #include <algorithm>

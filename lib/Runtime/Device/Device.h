@@ -4,6 +4,7 @@
 #define PLUMB_LIB_RUNTIME_DEVICE_DEVICE_H
 
 #include "plumb/Runtime/DeviceProgram.h"
+#include "plumb/Runtime/Devices.h"
 #include "plumb/Runtime/Error.h"
 
 #include <optional>
@@ -133,7 +134,6 @@ struct OpenDevice {
   std::unique_ptr<Device> device;
 };
 
-bool isDeviceTarget(std::string_view target);
 /// The first device for `target`, or the one that $PLUMB_DEVICE numbers.
 OpenDevice openDevice(std::string_view target);
 

@@ -11,13 +11,11 @@
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
-#include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "llvm/IR/Module.h"
 
 using namespace mlir;
@@ -124,9 +122,6 @@ LogicalResult CUDATarget::compileKernels(ModuleOp module,
     fixBufferSizes(function);
     useDynamicSharedMemory(function);
   });
-  RewritePatternSet divisions(module.getContext());
-  arith::populateCeilFloorDivExpandOpsPatterns(divisions);
-  walkAndApplyPatterns(module, std::move(divisions));
 
   PassManager passes(module->getName());
   passes.enableVerifier(false);

@@ -35,6 +35,10 @@ GPUTarget::create(std::unique_ptr<GPUTarget> target,
 }
 
 void GPUTarget::addLayoutPasses(OpPassManager &passes) const {
+  // Activations are rounded as a contraction reads them, which takes no kernel.
+  if (options.precision != Precision::F32)
+    passes.addPass(createNarrowProductsPass(
+        {options.precision == Precision::F16, /*weightsOnly=*/true}));
   passes.addPass(createDeferChecksPass());
 }
 
@@ -42,7 +46,8 @@ void GPUTarget::addSchedulePasses(OpPassManager &passes) const {
   const codegen::DeviceDescription &device = model->description;
   passes.addPass(createGenerateGPUKernelsPass(
       {device.subgroupSize, device.maxThreads, device.sharedBytes,
-       device.matrixCores, device.cores, device.unroll}));
+       device.matrixCores, device.cores, device.unroll,
+       options.precision == Precision::F16}));
   passes.addPass(createPlaceAccessesPass());
   passes.addPass(createCSEPass());
 }

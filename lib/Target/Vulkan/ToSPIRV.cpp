@@ -26,6 +26,9 @@ using spirv::Capability;
 using spirv::StorageClass;
 using Values = SmallVector<Value>;
 
+/// Workgroup memory is an array of vectors of so many elements.
+static constexpr int64_t kSharedWidth = 4;
+
 namespace {
 class ModuleWriter {
 public:
@@ -202,25 +205,32 @@ void ModuleWriter::readArguments(gpu::GPUFuncOp kernel) {
     else if (position < members.size())
       pointers[argument] = readMember(block, position);
     else
-      pointers[argument] =
-          addGlobal(spirv::ArrayType::get(buffer.getElementType(),
-                                          buffer.getNumElements()),
-                    StorageClass::Workgroup,
-                    kernel.getName() + "_shared" + Twine(position));
+      pointers[argument] = addGlobal(
+          spirv::ArrayType::get(
+              VectorType::get(kSharedWidth, buffer.getElementType()),
+              llvm::divideCeilSigned(buffer.getNumElements(), kSharedWidth)),
+          StorageClass::Workgroup,
+          kernel.getName() + "_shared" + Twine(position));
   }
 }
 
 /// A pointer to the scalar or the vector of `type` at `index`. Workgroup memory
-/// cannot be seen as another type, so there it is one for each element.
+/// cannot be seen as another type, so there a short vector has one for each
+/// element.
 Values ModuleWriter::locate(Value buffer, Value index, Type type) {
   auto vector = dyn_cast<VectorType>(type);
   int64_t width = vector ? vector.getNumElements() : 1;
   Value base = pointers.at(buffer), at = cast(index, builder.getI32Type());
-  if (llvm::cast<MemRefType>(buffer.getType()).getMemorySpace())
+  if (llvm::cast<MemRefType>(buffer.getType()).getMemorySpace()) {
+    Value whole = spirv::UDivOp::create(builder, at, constant(kSharedWidth));
+    if (width == kSharedWidth)
+      return {spirv::AccessChainOp::create(builder, base, whole)};
+    Value first = spirv::UModOp::create(builder, at, constant(kSharedWidth));
     return llvm::map_to_vector<6>(llvm::seq(width), [&](int64_t step) -> Value {
-      Value next = spirv::IAddOp::create(builder, at, constant(step));
-      return spirv::AccessChainOp::create(builder, base, next);
+      Value lane = spirv::IAddOp::create(builder, first, constant(step));
+      return spirv::AccessChainOp::create(builder, base, {whole, lane});
     });
+  }
   if (vector) {
     base = spirv::BitcastOp::create(builder, getBufferType(vector), base);
     at = spirv::UDivOp::create(builder, at, constant(width));
@@ -317,9 +327,9 @@ std::optional<Values> ModuleWriter::convert(Operation *op) {
           if (auto product =
                   op->getOperand(side).getDefiningOp<arith::MulFOp>();
               product && mayContract(product) && mayContract(sum))
-            return Values{spirv::GLFmaOp::create(builder, sum.getType(), product.getLhs(),
-                                                 product.getRhs(),
-                                                 op->getOperand(1 - side))};
+            return Values{spirv::GLFmaOp::create(
+                builder, sum.getType(), product.getLhs(), product.getRhs(),
+                op->getOperand(1 - side))};
         return std::nullopt;
       })
       .Default([](Operation *) { return std::nullopt; });
@@ -377,7 +387,9 @@ FailureOr<vulkan::Binary> ModuleWriter::finish() {
   arith::populateArithToSPIRVPatterns(types, patterns);
   populateMathToSPIRVPatterns(types, patterns);
   populateSCFToSPIRVPatterns(types, loops, patterns);
-  if (failed(applyFullConversion(*module, *SPIRVConversionTarget::get(environment), std::move(patterns))))
+  if (failed(applyFullConversion(*module,
+                                 *SPIRVConversionTarget::get(environment),
+                                 std::move(patterns))))
     return failure();
 
   // A driver may otherwise regroup sums, and the math functions round by adding

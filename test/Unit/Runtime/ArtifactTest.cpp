@@ -114,8 +114,8 @@ TEST_F(ArtifactTest, RefusesANewerHost) {
 }
 
 TEST_F(ArtifactTest, RefusesAnotherTarget) {
-  metadata.target = "vulkan";
-  EXPECT_TRUE(isRefusedAfterWriting("the target 'vulkan'"));
+  metadata.target = "abacus";
+  EXPECT_TRUE(isRefusedAfterWriting("the target 'abacus'"));
 }
 
 TEST_F(ArtifactTest, RefusesAnotherArchitecture) {

@@ -8,7 +8,7 @@
 namespace plumb::codegen {
 
 /// The defaults suit any GPU. The first four decide where kernels can run, and
-/// the others only how fast.
+/// the next two only how fast.
 struct DeviceDescription {
   /// At least this many neighbouring threads can exchange values directly.
   int64_t subgroupSize = 4;
@@ -21,6 +21,8 @@ struct DeviceDescription {
   int64_t cores = 16;
   /// Longer loops are left for the driver to unroll.
   int64_t unroll = 4;
+  /// Whether `f32` operands may be rounded on their way to the matrix cores.
+  bool roundToF16 = false;
 };
 
 } // namespace plumb::codegen

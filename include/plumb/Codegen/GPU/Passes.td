@@ -36,7 +36,9 @@ def GenerateGPUKernelsPass : Pass<"plumb-generate-gpu-kernels", "::mlir::ModuleO
     Option<"matrixCores", "matrix-cores", "bool", "false",
            "Multiply `f16` matrices with `gpu.subgroup_mma_compute`">,
     Option<"cores", "cores", "int64_t", "16", "The device's cores">,
-    Option<"unroll", "unroll", "int64_t", "4", "The longest loop to unroll">
+    Option<"unroll", "unroll", "int64_t", "4", "The longest loop to unroll">,
+    Option<"roundToF16", "round-to-f16", "bool", "false",
+           "Let matrix cores take `f32` operands too">
   ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect",
