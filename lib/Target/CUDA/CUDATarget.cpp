@@ -6,13 +6,21 @@
 #include "plumb/Target/CPU/LLVM.h"
 #include "plumb/Target/GPU/GPUTarget.h"
 
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
+#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
-#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
@@ -69,6 +77,45 @@ static void useDynamicSharedMemory(gpu::GPUFuncOp function) {
   function->removeAttr(gpu::GPUFuncOp::getNumWorkgroupAttributionsAttrName());
 }
 
+/// Upstream's pass insists on the toolkit's library, even for a square root.
+static LogicalResult convertToNVVM(Operation *kernels) {
+  MLIRContext *context = kernels->getContext();
+  context->loadDialect<cf::ControlFlowDialect, LLVM::LLVMDialect,
+                       NVVM::NVVMDialect>();
+  RewritePatternSet branches(context);
+  populateSCFToControlFlowConversionPatterns(branches);
+  ConversionTarget flat(*context);
+  flat.addIllegalDialect<scf::SCFDialect>();
+  flat.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
+  if (failed(applyPartialConversion(kernels, flat, std::move(branches))))
+    return failure();
+
+  LowerToLLVMOptions options(context);
+  options.overrideIndexBitwidth(32);
+  options.useBarePtrCallConv = true;
+  LLVMTypeConverter types(context, options);
+  configureGpuToNVVMTypeConverter(types);
+  RewritePatternSet patterns(context);
+  arith::populateArithToLLVMConversionPatterns(types, patterns);
+  cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
+  populateFinalizeMemRefToLLVMConversionPatterns(types, patterns);
+  populateMathToLLVMConversionPatterns(types, patterns);
+  populateVectorToLLVMConversionPatterns(types, patterns);
+  populateGpuWMMAToNVVMConversionPatterns(types, patterns);
+  // These include the calls to that library, which must lose to those above.
+  populateGpuToNVVMConversionPatterns(types, patterns, /*benefit=*/0);
+  LLVMConversionTarget target(*context);
+  target.addLegalDialect<NVVM::NVVMDialect>();
+  target.addLegalOp<gpu::GPUModuleOp>();
+  if (failed(applyFullConversion(kernels, target, std::move(patterns))))
+    return failure();
+
+  SmallVector<UnrealizedConversionCastOp> casts;
+  kernels->walk([&](UnrealizedConversionCastOp op) { casts.push_back(op); });
+  reconcileUnrealizedCasts(casts);
+  return success();
+}
+
 static void setAttributes(llvm::Module &module) {
   for (llvm::GlobalVariable &shared : module.globals()) {
     shared.setAlignment(llvm::Align(kSharedAlignment));
@@ -123,18 +170,7 @@ LogicalResult CUDATarget::compileKernels(ModuleOp module,
     useDynamicSharedMemory(function);
   });
 
-  PassManager passes(module->getName());
-  passes.enableVerifier(false);
-  OpPassManager &nested = passes.nest<gpu::GPUModuleOp>();
-  // The last pass would make calls to the toolkit's library of these.
-  nested.addPass(createConvertMathToLLVMPass());
-  nested.addPass(createSCFToControlFlowPass());
-  nested.addPass(createConvertGpuOpsToNVVMOps(
-      {.indexBitwidth = 32,
-       .useBarePtrCallConv = true,
-       .allowedDialects = {"arith", "cf", "memref", "vector"}}));
-  nested.addPass(createReconcileUnrealizedCastsPass());
-  if (failed(passes.run(module)))
+  if (failed(convertToNVVM(&module.getBody()->front())))
     return failure();
 
   llvm::Expected<std::string> ptx = emitPTX(&module.getBody()->front());
