@@ -41,7 +41,7 @@ def copy_runner(runner: Path, folder: Path) -> None:
     (folder / "lib").mkdir(exist_ok=True)
     listing = subprocess.check_output(["ldd", runner], text=True)
     for name, path in re.findall(r"(\S+) => (/\S+)", listing):
-        if not name.startswith(("libc.so", "libm.so")):
+        if not re.match(r"lib(c|m|dl|pthread|rt)\.so", name):
             shutil.copy(path, folder / "lib" / name)
 
 
