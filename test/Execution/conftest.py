@@ -76,7 +76,13 @@ TARGETS = [
         vectors="vector-bytes=64 vector-registers=32 byte-dot=signed bf16-dot",
     ),
     Target("vulkan", ("--target=vulkan",), is_gpu=True),
-    Target("cuda", ("--target=cuda",), runs="cuda 0:" in DEVICES, is_gpu=True),
+    Target(
+        "cuda",
+        ("--target=cuda",),
+        runs="cuda 0:" in DEVICES,
+        quick=("fixed",),
+        is_gpu=True,
+    ),
 ]
 
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import plumb
 import pytest
-from graphs import data, f16, f64, given, i64, op, weight
-from judges import by_f32
+from graphs import Leaf, data, f16, f64, given, i8, i16, i32, i64, onnx_type, op, weight
+from judges import by_f32, by_reference
 
 pytestmark = pytest.mark.gpu_only
 
@@ -41,9 +41,18 @@ def test_indices_beyond_32_bits(check):
     far = [2**32 + 1, 2**63 - 1]
     x = data("6? 4")
     check(
-        *(op.Slice(x, given([1], i64), given([end], i64)) for end in far),
-        op.Range(op.Squeeze(given([2**40], i64)), i64(2**40 + 5), i64(2)),
+        *(op.Slice(x, [1], Leaf(i64([end]), [1])) for end in far),
+        op.Range(Leaf(np.array(2**40), []), i64(2**40 + 5), i64(2)),
     )
+
+
+def test_comparisons_of_widened_integers(check):
+    def compare(narrow, wide):
+        x = op.Cast(given([-7, -1, 0, 5], narrow), to=onnx_type(wide))
+        return by_reference(op.Xor(op.Less(x, wide(0)), op.Greater(x, wide(-3))))
+
+    pairs = [(i8, i16), (i8, i32), (i16, i32), (i8, i64), (i32, i64)]
+    check(*(compare(*pair) for pair in pairs))
 
 
 def test_inputs_that_share_memory(compile_graphs):

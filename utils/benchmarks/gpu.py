@@ -82,7 +82,9 @@ def time_plumb(runner: Path, artifact: Path, precision: str) -> float | None:
     env = os.environ | {"LD_LIBRARY_PATH": os.pathsep.join(paths)}
     common = [str(runner), str(artifact), f"--inputs={home / 'inputs.npz'}"]
     checks = f"--expect={home / 'expected.npz'}", f"--tolerance={TOLERANCES[precision]}"
-    if subprocess.run([*common, *checks], env=env, stdout=subprocess.DEVNULL).returncode:
+    if subprocess.run(
+        [*common, *checks], env=env, stdout=subprocess.DEVNULL
+    ).returncode:
         return None
     timed = subprocess.check_output([*common, "--bench"], env=env, text=True)
     median = re.search(r"median ([\d.]+) ms", timed)

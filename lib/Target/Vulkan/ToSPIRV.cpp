@@ -12,7 +12,9 @@
 #include "mlir/Conversion/MathToSPIRV/MathToSPIRV.h"
 #include "mlir/Conversion/SCFToSPIRV/SCFToSPIRV.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVOps.h"
 #include "mlir/Dialect/SPIRV/Transforms/SPIRVConversion.h"
@@ -57,6 +59,9 @@ private:
   Value readElements(Value buffer, Value index, Type type);
   void writeElements(Value value, Value buffer, Value index);
   Value readBuiltin(spirv::GlobalVariableOp variable, gpu::Dimension axis);
+  Value copySign(Value size, Value sign);
+  Value extendSign(Value integer);
+  Value roundToEven(Value number);
   std::optional<Values> convert(Operation *op);
 
   ImplicitLocOpBuilder builder;
@@ -273,6 +278,65 @@ static bool mayContract(Operation *op) {
       arith::FastMathFlags::contract);
 }
 
+/// Upstream leaves the results of a loop that never runs undefined.
+static void keepInitialValues(ImplicitLocOpBuilder &builder, scf::ForOp loop) {
+  builder.setInsertionPointAfter(loop);
+  for (auto [result, initial] :
+       llvm::zip(loop.getResults(), loop.getInitArgs())) {
+    Value runs =
+        arith::CmpIOp::create(builder, arith::CmpIPredicate::slt,
+                              loop.getLowerBound(), loop.getUpperBound());
+    auto kept = arith::SelectOp::create(builder, runs, result, initial);
+    result.replaceAllUsesExcept(kept, kept);
+  }
+}
+
+/// Upstream's takes no `f64`.
+Value ModuleWriter::copySign(Value size, Value sign) {
+  IntegerType type =
+      builder.getIntegerType(size.getType().getIntOrFloatBitWidth());
+  requireType(type, /*isStored=*/false);
+  auto take = [&](Value number, const APInt &mask) -> Value {
+    return arith::AndIOp::create(
+        builder, arith::BitcastOp::create(builder, type, number),
+        arith::ConstantOp::create(builder, IntegerAttr::get(type, mask)));
+  };
+  APInt mask = APInt::getSignMask(type.getWidth());
+  Value rest = take(size, ~mask);
+  return arith::BitcastOp::create(
+      builder, size.getType(),
+      arith::OrIOp::create(builder, rest, take(sign, mask)));
+}
+
+/// To 64 bits, by halves: lavapipe 22 gets it wrong when it compares the result
+/// of `OpSConvert` with a constant.
+Value ModuleWriter::extendSign(Value integer) {
+  Type i32 = builder.getI32Type();
+  if (integer.getType().isIndex())
+    integer = cast(integer, i32);
+  else if (integer.getType() != i32)
+    integer = arith::ExtSIOp::create(builder, i32, integer);
+  Value sign = arith::ShRSIOp::create(builder, integer, constant(31));
+  return spirv::BitcastOp::create(
+      builder, builder.getI64Type(),
+      spirv::CompositeConstructOp::create(builder, VectorType::get(2, i32),
+                                          ValueRange{integer, sign}));
+}
+
+/// For `f64`, which lavapipe 22 rounds wrongly. From 2^52 on there are no
+/// fractions, so adding that rounds.
+Value ModuleWriter::roundToEven(Value number) {
+  Value limit =
+      arith::ConstantOp::create(builder, builder.getF64FloatAttr(0x1p52));
+  Value size = math::AbsFOp::create(builder, number);
+  Value whole = arith::SubFOp::create(
+      builder, arith::AddFOp::create(builder, size, limit), limit);
+  Value isSmall =
+      arith::CmpFOp::create(builder, arith::CmpFPredicate::OLT, size, limit);
+  return arith::SelectOp::create(builder, isSmall, copySign(whole, number),
+                                 number);
+}
+
 /// What replaces the results of `op`, unless it is left to upstream.
 std::optional<Values> ModuleWriter::convert(Operation *op) {
   using Result = std::optional<Values>;
@@ -321,6 +385,31 @@ std::optional<Values> ModuleWriter::convert(Operation *op) {
       .Case([&](gpu::ReturnOp) {
         spirv::ReturnOp::create(builder);
         return Values();
+      })
+      .Case([&](scf::ForOp loop) {
+        keepInitialValues(builder, loop);
+        return std::nullopt;
+      })
+      .Case([&](arith::RemSIOp rest) {
+        // Upstream goes by absolute values, and the least integer has none.
+        Value lhs = rest.getLhs(), rhs = rest.getRhs();
+        Value quotient = arith::DivSIOp::create(builder, lhs, rhs);
+        return Values{arith::SubIOp::create(
+            builder, lhs, arith::MulIOp::create(builder, quotient, rhs))};
+      })
+      .Case<arith::ExtSIOp, arith::IndexCastOp>([&](auto widen) -> Result {
+        if (!widen.getType().isInteger(64) ||
+            widen.getIn().getType().isInteger(1))
+          return std::nullopt;
+        return Values{extendSign(widen.getIn())};
+      })
+      .Case([&](math::RoundEvenOp round) -> Result {
+        if (!round.getType().isF64())
+          return std::nullopt;
+        return Values{roundToEven(round.getOperand())};
+      })
+      .Case([&](math::CopySignOp copy) {
+        return Values{copySign(copy.getLhs(), copy.getRhs())};
       })
       .Case([&](arith::AddFOp sum) -> Result {
         for (unsigned side : {1, 0})
