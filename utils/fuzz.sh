@@ -36,6 +36,7 @@ for target in "${targets[@]}"; do
   "$root/.venv/bin/python" "$root/test/Fuzz/seeds.py" "$target" \
     "$out/corpus/$target" "$out/graphs"
   "$out/test/Fuzz/fuzz-$target" -max_total_time=900 -timeout=20 -max_len=16384 \
+    -mutate_depth=2 -entropic_scale_per_exec_time=1 \
     -print_final_stats=1 -artifact_prefix="$out/findings/$target-" \
     "${flags[@]}" "$out/corpus/$target"
 done

@@ -41,7 +41,9 @@ struct ModelBuilder::Attempt {
 /// A shape, a list of axes and the like become attributes of the dialect's ops,
 /// so no rule can blame them.
 void ModelBuilder::Attempt::run(function_ref<void()> importNode) {
+  bool isPastLimit = false;
   ScopedDiagnosticHandler annotate(loc.getContext(), [&](Diagnostic &error) {
+    isPastLimit |= getCode(error) == Code::Limit;
     if (error.getLocation() == loc &&
         error.getSeverity() == DiagnosticSeverity::Error &&
         llvm::is_contained(
@@ -51,7 +53,13 @@ void ModelBuilder::Attempt::run(function_ref<void()> importNode) {
         attachKnownIntegers(error, operand);
     return failure();
   });
-  importNode();
+  try {
+    importNode();
+  } catch (ImportFailure &failure) {
+    // The operands may be valid, so stand-ins would only meet the limit again.
+    failure.isRefutation &= !isPastLimit;
+    throw;
+  }
 }
 
 Tensor ModelBuilder::makeStandIn(Tensor operand) {

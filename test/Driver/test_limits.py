@@ -65,9 +65,12 @@ def with_shape(shape):
 DOUBLE = "{y} = Concat<axis = 0>({x}, {x})"
 SQUARE = """{y}a = Unsqueeze({x}, one) {y}b = Add({y}a, {x})
   {y}c = Reshape({y}b, rest) {y} = Concat<axis = 0>({y}c, {x})"""
+BRANCH = """y = If(c) <then_branch = a () => (t) { t = Concat<axis = 0>(x, x) },
+  else_branch = b () => (e) { e = Relu(x) }>"""
 PAST = {
     "rank": (with_shape([1] * 17), "16 axes"),
     "elements": (with_shape([2**20, 2**20, 2]), "2^40 elements"),
+    "branch": (onnx("float[1048576, 1048576] x, bool c", BRANCH), "2^40 elements"),
     "growth": (onnx("float[1] x0", repeat(DOUBLE, 60)), "2^40 elements"),
     "formula": (onnx("float[n] x0", repeat(SQUARE, 30)), "4096 symbols"),
     "product": (sum_of_shapes(16), "4096 symbols"),
@@ -101,6 +104,14 @@ def test_past_a_limit(plumb, case):
 def test_within_the_limits(plumb, case):
     files = WITHIN[case]
     assert "output 'y'" in plumb("check " + " ".join(files), files, status=0)
+
+
+@pytest.mark.parametrize("shape", ["", "3"])
+def test_a_count_that_no_extent_gives(plumb, shape):
+    """`4 * n` is neither 1 nor 3, though no range of `n` says so."""
+    target = f"s = Constant<value = int64[{len(shape)}] {{{shape}}}>()"
+    files = onnx("float[n, 4] x", f"{target} y = Reshape(x, s)")
+    assert "has 4 * n elements, and cannot be" in plumb("check m.onnxtxt", files)
 
 
 @pytest.mark.parametrize("broken", [False, True])

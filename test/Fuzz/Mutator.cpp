@@ -45,6 +45,13 @@ private:
     int index;
   };
 
+  static bool holdsNumbers(Place place) {
+    return llvm::is_contained({FieldDescriptor::TYPE_INT64,
+                               FieldDescriptor::TYPE_FLOAT,
+                               FieldDescriptor::TYPE_BYTES},
+                              place.field->type()) ||
+           place.field->name() == "int_val";
+  }
   void collect(Message &message);
   void change(Place place);
   bool rearrange(Place place);
@@ -232,6 +239,9 @@ std::string Mutator::mutate(std::string bytes, fuzz::Schema schema) {
   places.clear();
   strings.clear();
   collect(*root);
+  // Most other changes break the graph before any handler has seen it.
+  if (below(2) && llvm::any_of(places, holdsNumbers))
+    std::erase_if(places, std::not_fn(holdsNumbers));
   if (places.empty())
     addField(*root);
   else if (Place place = pick(places); below(10) == 0)

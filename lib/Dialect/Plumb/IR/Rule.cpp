@@ -8,6 +8,8 @@
 
 #include "llvm/Support/InterleavedRange.h"
 
+#include <numeric>
+
 using namespace mlir;
 
 namespace plumb {
@@ -22,7 +24,11 @@ std::optional<bool> Condition::decide() const {
     return false;
   if (!isEquality)
     return value.isNeverNegative() ? std::optional(true) : std::nullopt;
-  if ((value - 1).isNeverNegative())
+  // 32 * n - 1 is never 0, though it has both signs.
+  int64_t common = 0;
+  for (const Term &term : value.getTerms())
+    common = std::gcd(common, term.coefficient);
+  if (value.getOffset() % common != 0 || (value - 1).isNeverNegative())
     return false;
   if (value.isNeverNegative() && (-value).isNeverNegative())
     return true;
