@@ -3,6 +3,9 @@
 #include "Arrays.h"
 #include "plumb/Driver/JSON.h"
 #include "plumb/Runtime/ThreadPool.h"
+#include "plumb/Support/Source.h"
+
+#include "llvm/Support/InterleavedRange.h"
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
@@ -177,11 +180,23 @@ static void defineModel(nb::module_ &module) {
 // The compiler
 //===----------------------------------------------------------------------===//
 
+static Precision parsePrecision(const std::string &given) {
+  for (auto [name, precision] : kPrecisions)
+    if (given == name)
+      return precision;
+  throw Error::usage(
+      "precision must be one of ",
+      llvm::interleaved(llvm::make_first_range(kPrecisions)).str(), ", but is ",
+      quote(given));
+}
+
 static void initOptions(CompileOptions *memory, const std::string &target,
-                        const std::string &cpu, const nb::iterable &outputs,
-                        bool inference, const std::string &signature) {
+                        const std::string &cpu, const std::string &precision,
+                        const nb::iterable &outputs, bool inference,
+                        const std::string &signature) {
   CompileOptions options;
-  options.target = {target, cpu};
+  options.target = {
+      .name = target, .cpu = cpu, .precision = parsePrecision(precision)};
   for (nb::handle name : outputs)
     options.import.outputs.push_back(encode(name));
   options.import.inference = inference;

@@ -117,16 +117,31 @@ void Compilation::import(Inspector inspector) {
   ImportOptions logged = options.import;
   logged.log = &log;
   log.wantsAllOutputs = bool(inspector);
+  size_t progress = 0;
+  ScopedDiagnosticHandler watch(&context, [&](Diagnostic &) {
+    if (errors.empty())
+      progress = log.tensors.size();
+    return failure();
+  });
   module = importModel(path, &context, logged);
   if (inspector)
     inspector(log.tensors);
-  if (module && succeeded(verify(*module)))
+  auto importAgain = [&](MLIRContext *other, const ImportOptions &changed) {
+    // A pipe cannot be read twice.
+    return llvm::sys::fs::get_file_type(path) ==
+                   llvm::sys::fs::file_type::fifo_file
+               ? nullptr
+               : importModel(path, other, changed);
+  };
+  if (module && succeeded(verify(*module))) {
+    std::vector<Finding> grouped = std::exchange(warnings, {});
+    groupWarnings(grouped);
+    addRemedies(grouped, options.import, log, importAgain);
+    llvm::for_each(grouped, options.warn);
     return finishStep(success());
+  }
   dropConsequences(errors);
-  addRemedies(errors, warnings, options.import, log,
-              [&](MLIRContext *other, const ImportOptions &changed) {
-                return importModel(path, other, changed);
-              });
+  addRemedies(errors, warnings, options.import, log, progress, importAgain);
   finishStep(failure());
 }
 
@@ -147,6 +162,11 @@ runtime::Source Compilation::describeSource() const {
       spellFlags(options.import)};
   if (!options.target.cpu.empty())
     source.flags.push_back("--cpu=" + options.target.cpu);
+  if (!options.target.gpu.empty())
+    source.flags.push_back("--gpu=" + options.target.gpu);
+  for (auto [name, precision] : kPrecisions)
+    if (precision == options.target.precision && precision != Precision::F32)
+      source.flags.push_back(std::string("--precision=") + name);
   llvm::BLAKE3 hash;
   llvm::StringSet<> seen;
   if (llvm::all_of(log.files, [&](const std::string &file) {

@@ -114,10 +114,10 @@ static std::optional<SymbolRule> findSymbolRule(StringRef symbol,
   if (*strictest == 0)
     return SymbolRule{works(0) ? "" : show(symbol) + " must be at least 1",
                       loc};
-  return SymbolRule{show(symbol) + (rule->isExact
-                                        ? " must be " + rule->text
-                                        : " may be " + rule->text +
-                                              ", and only some other sizes"),
+  if (rule->isExact)
+    return SymbolRule{show(symbol) + " must be " + rule->text, loc};
+  return SymbolRule{"only some sizes of " + show(symbol) + " work, such as " +
+                        rule->text,
                     loc};
 }
 

@@ -85,14 +85,17 @@ void plumb::groupWarnings(std::vector<Finding> &warnings) {
 }
 
 /// Whether `error` blames something that a node in `failed` has set.
-static bool followsFrom(const Finding &error, const llvm::StringSet<> &failed) {
+static bool followsFrom(const Finding &error,
+                        const llvm::StringMap<Code> &failed) {
   // Stand-ins have open extents where the real operands had fixed ones.
   if (error.code == Code::NotConstant)
     return !failed.empty() && StringRef(error.message).contains("open extent");
   return llvm::any_of(error.notes, [&](const Finding::Note &note) {
     return llvm::any_of(note.trace, [&](const TraceStep &step) {
-      return step.changes && step.name != error.node &&
-             failed.contains(step.name);
+      auto cause = failed.find(step.name);
+      // A wrong shape leaves a node's element type as it should be.
+      return step.changes && step.name != error.node && cause != failed.end() &&
+             (error.code != Code::TypeMismatch || cause->second == error.code);
     });
   });
 }
@@ -108,7 +111,8 @@ static std::vector<std::string> findWeights(const Finding &error) {
 }
 
 void plumb::dropConsequences(std::vector<Finding> &errors) {
-  llvm::StringSet<> failed, blamed, said;
+  llvm::StringMap<Code> failed;
+  llvm::StringSet<> blamed, said;
   std::vector<Finding> kept;
   for (Finding &error : errors) {
     std::vector<std::string> weights = findWeights(error);
@@ -119,7 +123,7 @@ void plumb::dropConsequences(std::vector<Finding> &errors) {
                         });
     bool follows = sharesWeight || followsFrom(error, failed);
     if (!error.node.empty() && error.code != Code::UnsupportedOp)
-      failed.insert(error.node);
+      failed.try_emplace(error.node, error.code);
     if (follows || !said.insert(error.place + error.message).second)
       continue;
     blamed.insert_range(weights);

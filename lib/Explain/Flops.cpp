@@ -61,7 +61,12 @@ Flops countFlops(ModuleOp module) {
     hasFlow |= !isa<func::FuncOp>(op->getParentOp());
     double count = 2;
     std::multiset<std::string> open;
-    for (const Extent &factor : *factors) {
+    for (Extent factor : *factors) {
+      if (factor.getOffset() == 0 && factor.getTerms().size() == 1) {
+        int64_t coefficient = factor.getTerms().front().coefficient;
+        count *= double(coefficient);
+        factor = floorDiv(factor, coefficient);
+      }
       if (factor.isConstant())
         count *= double(factor.getOffset());
       else

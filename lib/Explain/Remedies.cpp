@@ -8,6 +8,7 @@
 #include "plumb/Support/Source.h"
 #include "plumb/Support/Text.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -16,7 +17,7 @@ using namespace mlir;
 namespace plumb {
 
 /// Each trial reads the model again.
-constexpr int kMaxTrials = 24;
+constexpr int kMaxTrials = 32;
 /// The largest input that a value is made up for.
 constexpr int64_t kMaxBoundElements = 16;
 
@@ -28,26 +29,90 @@ using Change = ImportOptions;
 // Trials
 //===----------------------------------------------------------------------===//
 
+static ImportOptions combine(ImportOptions options, const Change &change) {
+  for (const auto &[name, shape] : change.inputShapes) {
+    // TensorFlow's names may have been given with their optional suffix.
+    options.inputShapes.erase(name + ":0");
+    options.inputShapes[name] = shape;
+  }
+  for (const auto &[name, value] : change.bindings)
+    options.bindings[name] = value;
+  options.inference |= change.inference;
+  options.repair = change.repair;
+  return options;
+}
+
+/// Grows as an import gets further, or else as its inputs get nearer to the
+/// ranks and the extents that the model declares.
+static std::array<int64_t, 3> rate(const ImportLog &log, size_t progress) {
+  int64_t ranks = 0, extents = 0;
+  for (const Input &input : log.inputs) {
+    if (!input.declared || !isa<RankedTensorType>(input.type))
+      continue;
+    Shape shape = getShape(input.type);
+    ranks -= std::abs(std::ssize(shape) - std::ssize(*input.declared));
+    if (shape.size() == input.declared->size())
+      for (auto [declared, extent] : llvm::zip(*input.declared, shape))
+        extents -= declared && declared->isConstant() && declared != extent;
+  }
+  return {int64_t(progress), ranks, extents};
+}
+
+/// Whether `change` gives up an extent that the model fixes, and that it has.
+static bool overrulesModel(const Change &change, const ImportLog &log) {
+  return llvm::any_of(log.inputs, [&](const Input &input) {
+    auto changed = change.inputShapes.find(input.name);
+    if (changed == change.inputShapes.end() || !input.declared)
+      return false;
+    Shape given = getShape(input.type);
+    ArrayRef<InputExtent> wanted = changed->second.extents;
+    if (given.size() != input.declared->size())
+      return false;
+    return given.size() != wanted.size() ||
+           llvm::any_of(
+               llvm::zip(*input.declared, given, wanted), [](auto all) {
+                 auto &[declared, old, extent] = all;
+                 return old.isConstant() && declared == old && extent != old;
+               });
+  });
+}
+
 namespace {
+/// What all the searches for one model share.
+struct Clinic {
+  Importer importer;
+  /// Those of the first import.
+  ArrayRef<Finding> warnings;
+  int trials = 0;
+};
+
+struct Cure {
+  /// One for each step.
+  std::vector<std::string> advice;
+  Change change;
+  std::vector<Edit> edits;
+};
+
 class Doctor {
 public:
-  Doctor(ArrayRef<Finding> errors, ArrayRef<Finding> warnings,
-         const ImportOptions &options, const ImportLog &log, Importer importer)
-      : errors(errors), warnings(warnings), options(options), log(log),
-        importer(importer) {}
+  Doctor(Clinic &clinic, ArrayRef<Finding> errors, const ImportOptions &options,
+         const ImportLog &log, size_t progress)
+      : clinic(clinic), errors(errors), options(options), log(log),
+        progress(progress) {}
 
-  std::vector<Remedy> run();
-
-  /// Whether a remedy leaves it open that a node or a weight is at fault.
-  bool blamesModel = false;
+  std::vector<Cure> run();
 
 private:
   /// Null once the trials are used up.
   std::unique_ptr<Trial> attempt(const Change &change);
   bool cures(const Trial *trial) const;
-  /// Keeps the change as a remedy if it cures the model.
+  /// Keeps the change as a remedy if it cures the model, or else as the lead if
+  /// it gets further than any before it.
   bool offer(const Change &change, const Twine &message);
   bool offer(Repair &repair, function_ref<std::string()> describe);
+  /// Looks for what cures the model together with the lead. An image as a
+  /// library loads it may have the wrong rank, layout, size and type at once.
+  bool followLead();
 
   /// What a flag must say to leave `input` as it is.
   InputShape getCurrent(const Input &input) const;
@@ -57,62 +122,70 @@ private:
   SmallVector<const Input *> getSuspects() const;
 
   bool trySliceBounds();
+  bool tryLayouts(ArrayRef<const Input *> alike);
   bool tryLayouts();
   bool tryRanks();
   bool tryDeclaredShapes();
   bool trySizes();
+  bool tryOtherSide();
   bool trySizes(ArrayRef<OpenAxis> axes);
   void tryFreeBatch(int64_t oldBatch, int64_t newBatch);
-  void tryElementTypes();
+  bool tryElementTypes();
   bool tryBinding(StringRef message, Change change);
   bool tryModes();
+  bool tryUnrankedSwitch();
 
-  ArrayRef<Finding> errors, warnings;
+  Clinic &clinic;
+  ArrayRef<Finding> errors;
   const ImportOptions &options;
   const ImportLog &log;
-  Importer importer;
-  int trials = 0;
-  std::vector<Remedy> remedies;
+  size_t progress;
+  std::vector<Cure> remedies;
+  Cure lead;
+  std::unique_ptr<Trial> leadTrial;
 };
 } // namespace
 
 std::unique_ptr<Trial> Doctor::attempt(const Change &change) {
-  if (++trials > kMaxTrials)
+  if (++clinic.trials > kMaxTrials)
     return nullptr;
-  ImportOptions changed = options;
-  for (const auto &[name, shape] : change.inputShapes) {
-    // TensorFlow's names may have been given with their optional suffix.
-    changed.inputShapes.erase(name + ":0");
-    changed.inputShapes[name] = shape;
-  }
-  for (const auto &[name, value] : change.bindings)
-    changed.bindings[name] = value;
-  changed.inference |= change.inference;
-  changed.repair = change.repair;
-  return std::make_unique<Trial>(importer, changed);
+  return std::make_unique<Trial>(clinic.importer, combine(options, change));
 }
 
 /// A change that merely empties a tensor, or leaves the failure to a run, is no
 /// cure.
 bool Doctor::cures(const Trial *trial) const {
+  const Finding &subject = errors.front();
   return trial && trial->getModule() &&
          llvm::all_of(trial->warnings, [&](const Finding &warning) {
+           if (warning.code == subject.code && warning.node == subject.node)
+             return false;
            return (warning.code != Code::EmptyResult &&
                    warning.code != Code::FailingPath) ||
-                  llvm::any_of(warnings, [&](const Finding &known) {
+                  llvm::any_of(clinic.warnings, [&](const Finding &known) {
                     return known.place == warning.place;
                   });
          });
 }
 
 bool Doctor::offer(const Change &change, const Twine &message) {
-  if (!cures(attempt(change).get()))
+  std::unique_ptr<Trial> trial = attempt(change);
+  if (cures(trial.get())) {
+    remedies.push_back({{message.str()}, change});
+    return true;
+  }
+  if (!trial || trial->errors.empty())
     return false;
-  std::vector<std::string> flags = spellFlags(change);
-  remedies.push_back(
-      {message.str() + ": " + llvm::join(llvm::map_range(flags, showFlag), " "),
-       flags});
-  return true;
+  auto reached = rate(trial->log, trial->progress);
+  auto best = leadTrial ? rate(leadTrial->log, leadTrial->progress)
+                        : rate(log, progress);
+  // One node may refuse a rank, a shape and a type in turn.
+  if (reached > best || (reached == best && !leadTrial &&
+                         trial->errors.front().code != errors.front().code)) {
+    lead = {{message.str()}, change};
+    leadTrial = std::move(trial);
+  }
+  return false;
 }
 
 bool Doctor::offer(Repair &repair, function_ref<std::string()> describe) {
@@ -120,8 +193,23 @@ bool Doctor::offer(Repair &repair, function_ref<std::string()> describe) {
   change.repair = &repair;
   if (!cures(attempt(change).get()) || repair.made.empty())
     return false;
-  remedies.push_back({describe(), {}, repair.made});
+  remedies.push_back({{describe()}, {}, repair.made});
   return true;
+}
+
+bool Doctor::followLead() {
+  std::unique_ptr<Trial> trial = std::move(leadTrial);
+  if (!trial)
+    return false;
+  ImportOptions changed = combine(options, lead.change);
+  Doctor next(clinic, trial->errors, changed, trial->log, trial->progress);
+  for (Cure &cure : next.run()) {
+    if (cure.advice.front() != lead.advice.front())
+      cure.advice.insert(cure.advice.begin(), lead.advice.front());
+    cure.change = combine(lead.change, cure.change);
+    remedies.push_back(std::move(cure));
+  }
+  return !remedies.empty();
 }
 
 InputShape Doctor::getCurrent(const Input &input) const {
@@ -186,25 +274,45 @@ bool Doctor::trySliceBounds() {
   });
 }
 
+/// All of `alike` have one shape.
+bool Doctor::tryLayouts(ArrayRef<const Input *> alike) {
+  constexpr size_t kListed = 4;
+  std::vector<InputExtent> given = getCurrent(*alike.front()).extents;
+  if (given.size() < 2)
+    return false;
+  std::vector<InputExtent> first = given, last = given;
+  size_t from = given.size() > 2;
+  std::rotate(first.begin() + from, first.end() - 1, first.end());
+  std::rotate(last.begin() + from, last.begin() + from + 1, last.end());
+  auto take = [&](const std::vector<InputExtent> &extents, StringRef how) {
+    Change change;
+    SmallVector<StringRef> names;
+    for (const Input *input : alike) {
+      change = combine(change, reshape(*input, extents));
+      names.push_back(input->name);
+    }
+    // Where the user chose the shape, the model's own extents are evidence.
+    return extents != given &&
+           !(options.inputShapes.contains(names.front().str()) &&
+             overrulesModel(change, log)) &&
+           offer(change, "the model takes " + quoteSome(names, kListed) +
+                             " with " + how + ", so transpose the data");
+  };
+  if (first == last)
+    return take(first, "its last two axes swapped");
+  return take(first, "channels first") || take(last, "channels last");
+}
+
 bool Doctor::tryLayouts() {
-  return llvm::any_of(getSuspects(), [&](const Input *input) {
-    std::vector<InputExtent> given = getCurrent(*input).extents;
-    if (given.size() < 2)
-      return false;
-    std::vector<InputExtent> first = given, last = given;
-    size_t from = given.size() > 2;
-    std::rotate(first.begin() + from, first.end() - 1, first.end());
-    std::rotate(last.begin() + from, last.begin() + from + 1, last.end());
-    auto take = [&](const std::vector<InputExtent> &extents, StringRef how) {
-      return extents != given &&
-             offer(reshape(*input, extents), "the model takes " +
-                                                 quote(input->name) + " with " +
-                                                 how + "; transpose the data");
-    };
-    if (first == last)
-      return take(first, "its last two axes swapped");
-    return take(first, "channels first") || take(last, "channels last");
-  });
+  SmallVector<const Input *> suspects = getSuspects();
+  if (suspects.empty())
+    return false;
+  auto alike = llvm::filter_to_vector(
+      llvm::make_pointer_range(log.inputs),
+      [&](const Input *input) { return input->type == suspects[0]->type; });
+  return llvm::any_of(suspects,
+                      [&](const Input *input) { return tryLayouts(input); }) ||
+         (alike.size() > 1 && tryLayouts(alike));
 }
 
 bool Doctor::tryRanks() {
@@ -216,14 +324,15 @@ bool Doctor::tryRanks() {
       std::vector<InputExtent> more = given, fewer = given;
       more.insert(more.begin() + axis, 1);
       if ((!input->declared || input->declared->size() != rank - 1) &&
-          offer(reshape(*input, more), quote(input->name) + " lacks an axis"))
+          offer(reshape(*input, more),
+                quote(input->name) + " has too few axes"))
         return true;
       size_t spare = std::min(axis, rank - 1);
       if (rank == 0 || given[spare] != 1)
         continue;
       fewer.erase(fewer.begin() + spare);
       if (offer(reshape(*input, fewer),
-                quote(input->name) + " has an axis too many"))
+                quote(input->name) + " has too many axes"))
         return true;
     }
     return false;
@@ -247,6 +356,21 @@ bool Doctor::tryDeclaredShapes() {
          offer(change, "the shape that the model declares works");
 }
 
+/// Adds what `node` requires, if it lies in a branch or a loop.
+static void addInnerConditions(ModuleOp module, StringRef node,
+                               std::vector<PlacedCondition> &conditions) {
+  ConditionSet seen;
+  module.walk([&](Operation *op) {
+    SmallVector<SourceNode, 1> nodes = getSourceNodes(op->getLoc());
+    if (nodes.empty() || nodes.front().name != node ||
+        isa<func::FuncOp>(op->getParentOp()))
+      return;
+    for (const Requirement &check : getChecks(op))
+      if (seen.insert(check.condition))
+        conditions.push_back({check.condition, op->getLoc()});
+  });
+}
+
 /// Imports the model with `axes` open, which turns each requirement on them
 /// into a condition, and solves those.
 bool Doctor::trySizes(ArrayRef<OpenAxis> axes) {
@@ -264,8 +388,10 @@ bool Doctor::trySizes(ArrayRef<OpenAxis> axes) {
       assign([&](size_t index) { return Extent::symbol(axes[index].symbol); }));
   if (!open || !open->getModule())
     return false;
-  std::optional<SizeSolution> found =
-      findNearestSizes(axes, listConditions(open->getModule()));
+  std::vector<PlacedCondition> conditions = listConditions(open->getModule());
+  for (const Finding &error : errors)
+    addInnerConditions(open->getModule(), error.node, conditions);
+  std::optional<SizeSolution> found = findNearestSizes(axes, conditions);
   open.reset();
   if (!found)
     return false;
@@ -273,18 +399,9 @@ bool Doctor::trySizes(ArrayRef<OpenAxis> axes) {
       found->description.empty()
           ? "the nearest sizes that work are"
           : "the nearest size that works is " + found->description;
-  bool isAsDeclared =
-      llvm::all_of(llvm::zip(axes, found->sizes), [](auto pair) {
-        auto &[axis, size] = pair;
-        return size == axis.given || axis.declared == axis.given;
-      });
-  if (isAsDeclared)
-    message.insert(0, "if the nodes and weights are right, the model declares "
-                      "a wrong shape; ");
   if (!offer(assign([&](size_t index) { return found->sizes[index]; }),
              message))
     return false;
-  blamesModel = isAsDeclared;
 
   llvm::SmallSetVector<std::pair<int64_t, int64_t>, 2> batches;
   for (auto [axis, size] : llvm::zip(axes, found->sizes))
@@ -326,6 +443,33 @@ bool Doctor::trySizes() {
          (!blamed.empty() && blamed.size() < axes.size() && trySizes(blamed));
 }
 
+/// Gives an input's extent the value that it clashes with. This needs no
+/// conditions, which say nothing of the inputs once a loop carries the extent.
+bool Doctor::tryOtherSide() {
+  llvm::SmallSetVector<int64_t, 4> sides;
+  for (const Finding::Note &note : errors.front().notes)
+    if (int64_t side = 0; !note.trace.empty() && note.trace.front().axis >= 0 &&
+                          llvm::to_integer(note.trace.back().value, side))
+      sides.insert(side);
+  for (const Input *input : getSuspects())
+    for (const TraceStep *step : getSteps()) {
+      std::vector<InputExtent> given = getCurrent(*input).extents;
+      if (step->kind != "input" || step->name != input->name ||
+          size_t(step->axis) >= given.size())
+        continue;
+      for (int64_t side : sides) {
+        std::vector<InputExtent> extents = given;
+        extents[step->axis] = side;
+        if (extents != given &&
+            offer(reshape(*input, extents),
+                  llvm::formatv("axis {0} of {1} should be {2}", step->axis,
+                                quote(input->name), side)))
+          return true;
+      }
+    }
+  return false;
+}
+
 void Doctor::tryFreeBatch(int64_t oldBatch, int64_t newBatch) {
   Repair repair{{Edit::Kind::ReshapeShape}, oldBatch, newBatch};
   offer(repair, [&] {
@@ -346,7 +490,7 @@ void Doctor::tryFreeBatch(int64_t oldBatch, int64_t newBatch) {
 // Types and values
 //===----------------------------------------------------------------------===//
 
-void Doctor::tryElementTypes() {
+bool Doctor::tryElementTypes() {
   llvm::SmallSetVector<StringRef, 4> types;
   for (const Finding::Note &note : errors.front().notes)
     if (!note.trace.empty())
@@ -380,6 +524,7 @@ void Doctor::tryElementTypes() {
         break;
     }
   }
+  return !remedies.empty();
 }
 
 /// Values that suit most axes, steps, scales and flags.
@@ -427,34 +572,57 @@ bool Doctor::tryModes() {
     for (const std::string &value : guessValues(type)) {
       Change change;
       change.bindings[input.name] = value;
-      if (offer(change, "the rest of the model works if " + quote(input.name) +
-                            " is " + value))
+      if (offer(change, (errors.front().isWarning()
+                             ? "it runs as at inference if "
+                             : "the rest of the model works if ") +
+                            quote(input.name) + " is " + value))
         return true;
     }
   }
   Change change;
   change.inference = true;
-  return !options.inference && offer(change, "the model works for inference");
+  return !options.inference &&
+         offer(change, errors.front().isWarning()
+                           ? "run it as at inference"
+                           : "the model works for inference");
 }
 
-std::vector<Remedy> Doctor::run() {
+/// TensorFlow's `is_training` often has no shape. Only a boolean can be false.
+bool Doctor::tryUnrankedSwitch() {
+  const Finding &error = errors.front();
+  if ((error.kind != "Placeholder" && error.kind != "input") ||
+      options.bindings.contains(error.node))
+    return false;
+  Change change;
+  change.bindings[error.node] = "false";
+  return offer(change, quote(error.node) + " is a switch, which can be fixed");
+}
+
+std::vector<Cure> Doctor::run() {
   switch (errors.front().code) {
   case Code::ShapeMismatch:
-    (void)(trySliceBounds() || tryLayouts() || trySizes() ||
-           tryDeclaredShapes() || tryModes());
+    (void)(trySliceBounds() || tryLayouts() || followLead() || trySizes() ||
+           tryOtherSide() || tryDeclaredShapes() || tryModes());
     break;
   case Code::RankMismatch:
-    (void)(tryRanks() || tryDeclaredShapes() || tryModes());
+    (void)(tryRanks() || followLead() || tryDeclaredShapes() || tryModes());
     break;
   case Code::TypeMismatch:
-    tryElementTypes();
+    (void)(tryElementTypes() || followLead());
     break;
   case Code::NotConstant:
     tryBinding(errors.front().message, {});
     break;
   case Code::Unsupported:
   case Code::UnsupportedOp:
+  case Code::TrainingMode:
     tryModes();
+    break;
+  case Code::BadFlag:
+    tryUnrankedSwitch();
+    break;
+  case Code::EmptyResult:
+    trySliceBounds();
     break;
   default:
     break;
@@ -462,21 +630,54 @@ std::vector<Remedy> Doctor::run() {
   return std::move(remedies);
 }
 
+static Remedy describe(const Cure &cure, const ImportLog &log) {
+  Remedy remedy{llvm::join(cure.advice, "; also, "), spellFlags(cure.change),
+                cure.edits};
+  if (overrulesModel(cure.change, log))
+    remedy.message.insert(0, "if the nodes and weights are right, the model "
+                             "declares a wrong shape; ");
+  if (!remedy.flags.empty())
+    remedy.message +=
+        ": " + llvm::join(llvm::map_range(remedy.flags, showFlag), " ");
+  return remedy;
+}
+
 void addRemedies(std::vector<Finding> &errors, ArrayRef<Finding> warnings,
                  const ImportOptions &options, const ImportLog &log,
-                 Importer importer) {
+                 size_t progress, Importer importer) {
   if (errors.empty())
     return;
-  Doctor doctor(errors, warnings, options, log, importer);
+  Clinic clinic{importer, warnings};
+  std::vector<Cure> cures =
+      Doctor(clinic, errors, options, log, progress).run();
   Finding &first = errors.front();
-  first.remedies = doctor.run();
+  for (const Cure &cure : cures)
+    first.remedies.push_back(describe(cure, log));
   // A list of unsupported ops is of use even if a flag can avoid them.
-  if (first.remedies.empty() || first.code == Code::UnsupportedOp)
+  if (cures.empty() || first.code == Code::UnsupportedOp)
     return;
-  errors.erase(errors.begin() + 1, errors.end());
+  if (cures.front().advice.size() == 1)
+    errors.erase(errors.begin() + 1, errors.end());
   // With the cause known, the attributes on the way are beside the point.
-  if (!doctor.blamesModel)
+  if (!overrulesModel(cures.front().change, log))
     std::erase_if(first.notes, [](auto &note) { return note.trace.empty(); });
+}
+
+void addRemedies(std::vector<Finding> &warnings, const ImportOptions &options,
+                 const ImportLog &log, Importer importer) {
+  // A valid model should not wait long for this.
+  constexpr int kMaxAdvised = 3;
+  Clinic clinic{importer, warnings};
+  int advised = 0;
+  for (Finding &warning : warnings) {
+    bool isCurable = warning.code == Code::TrainingMode ||
+                     (warning.code == Code::EmptyResult &&
+                      StringRef(warning.kind).contains("Slice"));
+    if (isCurable && advised++ < kMaxAdvised)
+      for (const Cure &cure :
+           Doctor(clinic, warning, options, log, log.tensors.size()).run())
+        warning.remedies.push_back(describe(cure, log));
+  }
 }
 
 } // namespace plumb

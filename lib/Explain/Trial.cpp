@@ -6,9 +6,12 @@ using namespace mlir;
 
 namespace plumb {
 
-Trial::Trial(Importer importer, const ImportOptions &options) {
+Trial::Trial(Importer importer, ImportOptions options) {
+  options.log = &log;
   context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) {
     Finding finding(diagnostic);
+    if (errors.empty())
+      progress = log.tensors.size();
     (finding.isWarning() ? warnings : errors).push_back(std::move(finding));
   });
   module = importer(&context, options);

@@ -10,12 +10,15 @@ namespace plumb {
 /// Has a context of its own, since a context never frees the weights.
 class Trial {
 public:
-  Trial(Importer importer, const ImportOptions &options);
+  Trial(Importer importer, ImportOptions options);
 
   /// Null if the import has failed.
   mlir::ModuleOp getModule() const { return module.get(); }
 
   std::vector<Finding> errors, warnings;
+  ImportLog log;
+  /// How many tensors the log had at the first error.
+  size_t progress = 0;
 
 private:
   mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};

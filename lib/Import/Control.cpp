@@ -75,6 +75,12 @@ public:
   /// Reports the diagnostics, and throws if the region could not be built.
   void accept();
   bool isRefuted() const { return failure && failure->isRefutation; }
+  /// True too if it was built with stand-ins for nodes that failed.
+  bool hasFaults() const {
+    return failure || llvm::any_of(diagnostics, [](const Diagnostic &each) {
+             return each.getSeverity() == DiagnosticSeverity::Error;
+           });
+  }
   /// Warns of the refuted requirement, and checks that `entered` is false.
   void forbid(Tensor entered);
   /// Ends the region with `results`, as values of `types`, and hands it over.
@@ -372,7 +378,7 @@ static std::unique_ptr<Draft> findBody(TensorBuilder &builder, Carried &carried,
     size_t guesses = flow.guesses;
     auto body = std::make_unique<Draft>(builder, carried.instantiate(),
                                         buildBody, carried.inits);
-    bool changed = !body->failure && carried.widen(body->results);
+    bool changed = !body->hasFaults() && carried.widen(body->results);
     if (isInProbe) {
       flow.guesses += changed;
       return body;

@@ -3,6 +3,7 @@
 #include "plumb/Import/Movement.h"
 
 #include "Repairs.h"
+#include "plumb/Import/Broadcast.h"
 #include "plumb/Import/Control.h"
 #include "plumb/Import/Elementwise.h"
 
@@ -43,7 +44,8 @@ Shape broadcastShapes(TensorBuilder &builder, ArrayRef<Extent> lhs,
   for (auto [axis, a, b] : llvm::enumerate(shape, other)) {
     if (alwaysDiffer(a, b) && alwaysDiffer(a, 1) && alwaysDiffer(b, 1))
       builder.fail(blameExtents(culprits, int64_t(rank - 1 - axis), {a, b}),
-                   "{0} and {1} cannot be broadcast together: {2} meets {3}",
+                   "the shapes {0} and {1} cannot be broadcast together: {2} "
+                   "meets {3}, and neither is 1",
                    toString(lhs), toString(rhs), a, b);
     a = broadcast(a, b);
   }
@@ -62,12 +64,24 @@ Tensor broadcastTo(Tensor x, ArrayRef<Extent> shape) {
       reshape(x, withRank(from, shape.size())), shape);
 }
 
+Tensor broadcastLike(Tensor x, Tensor model) {
+  for (int64_t axis = -std::min(x.rank(), model.rank()); axis < 0; ++axis) {
+    Extent from = x.extent(axis), to = model.extent(axis);
+    if (alwaysDiffer(from, to) && alwaysDiffer(from, 1))
+      x.builder().fail({extentOf(model, axis), extentOf(x, axis)},
+                       "the shape {0} cannot be broadcast to {1}: {2} is "
+                       "neither {3} nor 1",
+                       toString(x.shape()), toString(model.shape()), from, to);
+  }
+  return broadcastTo(x, model.shape());
+}
+
 Tensor alongAxis(Tensor vector, Tensor x, int64_t axis) {
   axis = x.axis(axis);
   vector.requireRank(1, "a value for each channel");
   x.builder().require(Condition::equal(vector.extent(0), x.extent(axis)),
                       {extentOf(x, axis), extentOf(vector, 0)},
-                      "there are {0} channels, but values for {1}",
+                      "each of {0} channels needs a value, but {1} are given",
                       x.extent(axis), vector.extent(0));
   Shape shape(x.rank(), 1);
   shape[axis] = x.extent(axis);
@@ -344,7 +358,39 @@ Tensor resolveIndices(Tensor indices, Tensor x, int64_t axis) {
   return select(indices < 0, indices + size, indices);
 }
 
+/// The largest of `indices`, if they count up from a constant, as the positions
+/// of a sequence do. The count is the culprit.
+static std::optional<std::pair<Extent, Culprit>> findLast(Value indices) {
+  constexpr int kMaxSteps = 8;
+  Extent offset;
+  for (int step = 0; step < kMaxSteps && isIndexType(getElementType(indices));
+       ++step) {
+    Operation *op = indices.getDefiningOp();
+    if (auto iota = dyn_cast_if_present<IotaOp>(op)) {
+      int64_t axis = iota.getAxis();
+      return {{getShape(indices)[axis] - 1 + offset, extentOf(indices, axis)}};
+    }
+    auto addend =
+        isa_and_present<AddOp>(op)
+            ? dyn_cast_if_present<IntegerAttr>(getSplatValue(op->getOperand(1)))
+            : nullptr;
+    if (addend && addend.getValue().isIntN(16))
+      offset += addend.getInt();
+    else if (!isa_and_present<BroadcastOp, CastOp, ReshapeOp>(op))
+      break;
+    indices = op->getOperand(0);
+  }
+  return std::nullopt;
+}
+
 Tensor gather(Tensor x, Tensor indices, int64_t axis, int64_t batchRank) {
+  Extent size = x.extent(axis), count = product(indices.shape());
+  if (auto last = findLast(indices))
+    x.builder().require(
+        Condition::atLeast(size - 1, last->first).unlessZero(count),
+        {extentOf(x, axis), last->second},
+        "index {0} is outside axis {1}, which has {2} elements", last->first,
+        x.axis(axis), size);
   return x.builder().create<GatherOp>(x, indices, x.axis(axis), batchRank);
 }
 

@@ -22,6 +22,7 @@ static unsigned measureDistance(StringRef wanted, StringRef name) {
                    name.contains_insensitive(wanted) ? 3 : UINT_MAX});
 }
 
+/// Empty if even the nearest differs in over half of its letters.
 static SmallVector<StringRef> findNearest(StringRef wanted,
                                           ArrayRef<StringRef> names) {
   constexpr size_t kListed = 3;
@@ -30,6 +31,12 @@ static SmallVector<StringRef> findNearest(StringRef wanted,
     ranked.emplace_back(measureDistance(wanted, name), name.size(), name);
   llvm::sort(ranked);
   ranked.erase(llvm::unique(ranked), ranked.end());
+  if (ranked.empty())
+    return {};
+  size_t best = std::get<0>(ranked.front());
+  size_t most =
+      std::min({2 * best, best + 2, std::max<size_t>(wanted.size(), 3)});
+  std::erase_if(ranked, [&](auto &entry) { return std::get<0>(entry) > most; });
   return llvm::map_to_vector(ArrayRef(ranked).take_front(kListed),
                              [](auto &entry) { return std::get<2>(entry); });
 }
@@ -45,12 +52,15 @@ static void reportUnknown(const ModelNames &names, Location loc, StringRef flag,
     return;
   }
   SmallVector<StringRef> nearest = findNearest(name, names.tensors);
-  error << ", but the model has no such tensor; the nearest are "
-        << quoteSome(nearest, nearest.size());
+  error << ", but the model has no such tensor";
+  if (!nearest.empty())
+    error << "; the nearest " << (nearest.size() == 1 ? "is " : "are ")
+          << quoteSome(nearest, nearest.size());
   if (flag == "--outputs")
     error.attachNote() << "`plumb inspect` lists the tensors";
   else
-    error.attachNote() << "the model's inputs are "
+    error.attachNote() << (names.inputs.size() == 1 ? "the model's input is "
+                                                    : "the model's inputs are ")
                        << quoteSome(names.inputs, kListedInputs);
 }
 

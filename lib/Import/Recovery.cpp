@@ -9,6 +9,7 @@
 #include "plumb/Support/Text.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -36,21 +37,36 @@ struct ModelBuilder::Attempt {
   /// The element type of the last operand that the first try read.
   Type last;
   DenseMap<Value, Tensor> standIns;
+  /// The node that has failed within this one's branches or body, if one has.
+  std::optional<Location> inner;
+  /// Whether the nodes there go on after a fault too. They do not at first,
+  /// since a fault on a path that a run may avoid is no error.
+  bool isSurvey = false;
 };
 
 /// A shape, a list of axes and the like become attributes of the dialect's ops,
 /// so no rule can blame them.
+static void blameOperands(Diagnostic &error, ArrayRef<Value> operands) {
+  if (getCode(error) == Code::ShapeMismatch && error.getNotes().empty())
+    attachTraces(error, Culprits(llvm::filter_to_vector(operands, [](Value x) {
+                   return !getKnownExtents(x);
+                 })));
+  for (Value operand : operands)
+    attachKnownIntegers(error, operand);
+}
+
 void ModelBuilder::Attempt::run(function_ref<void()> importNode) {
   bool isPastLimit = false;
   ScopedDiagnosticHandler annotate(loc.getContext(), [&](Diagnostic &error) {
     isPastLimit |= getCode(error) == Code::Limit;
-    if (error.getLocation() == loc &&
-        error.getSeverity() == DiagnosticSeverity::Error &&
-        llvm::is_contained(
-            {Code::ShapeMismatch, Code::RankMismatch, Code::InvalidModel},
-            getCode(error)))
-      for (Value operand : operands)
-        attachKnownIntegers(error, operand);
+    if (error.getSeverity() != DiagnosticSeverity::Error)
+      return failure();
+    if (error.getLocation() != loc)
+      inner = inner.value_or(error.getLocation());
+    else if (llvm::is_contained(
+                 {Code::ShapeMismatch, Code::RankMismatch, Code::InvalidModel},
+                 getCode(error)))
+      blameOperands(error, operands.getArrayRef());
     return failure();
   });
   try {
@@ -95,8 +111,10 @@ bool ModelBuilder::attempt(function_ref<void()> importNode) {
   bool isPartOfAnother =
       current && (current->loc == loc || current->standIn != None);
   Attempt state(loc, flow.depth);
+  state.isSurvey = current && current->isSurvey;
   llvm::SaveAndRestore visible(current, &state);
-  if (flow.depth > 0 || nestedAttempts > 0 || isPartOfAnother) {
+  if ((flow.depth > 0 && !state.isSurvey) || nestedAttempts > 0 ||
+      isPartOfAnother) {
     llvm::SaveAndRestore nested(nestedAttempts, nestedAttempts + 1);
     state.run(importNode);
     return true;
@@ -118,6 +136,18 @@ bool ModelBuilder::attempt(function_ref<void()> importNode) {
     return true;
   if (++faults >= kMaxFaults)
     throw ImportFailure();
+  if (failure->isRefutation && state.inner && !state.isSurvey) {
+    ScopedDiagnosticHandler keepNew(getContext(), [&](Diagnostic &each) {
+      return success(each.getSeverity() != DiagnosticSeverity::Error ||
+                     each.getLocation() == state.loc ||
+                     each.getLocation() == *state.inner);
+    });
+    // A loop's body is imported more than once.
+    llvm::SaveAndRestore counted(faults);
+    state.isSurvey = true;
+    if (!run())
+      return true;
+  }
   if (!failure->isRefutation || !state.last)
     return false;
   ScopedDiagnosticHandler silence(getContext(), [](Diagnostic &) {});
@@ -136,11 +166,14 @@ static std::string describeCure(const UnsupportedNode &node) {
   if (node.isInner)
     return "cut out the branch, loop or call that holds it, with --outputs or "
            "--input-shape";
-  std::string text = "cut the graph ";
+  SmallVector<std::string> cuts;
   if (!node.before.empty())
-    text += "before it with " + showFlag("--outputs=" + node.before) + ", or ";
-  return text + "after it with " +
-         showFlag("--input-shape=" + node.after + "=SHAPE");
+    cuts.push_back("before it with " + showFlag("--outputs=" + node.before));
+  if (!node.after.empty())
+    cuts.push_back("after it with " +
+                   showFlag("--input-shape=" + node.after + "=SHAPE"));
+  return cuts.empty() ? "choose tensors that do not need it with --outputs"
+                      : "cut the graph " + llvm::join(cuts, ", or ");
 }
 
 void ModelBuilder::reportUnsupported() {
@@ -192,7 +225,8 @@ Tensor ModelBuilder::publish(StringRef name, Tensor result) {
   if (log && isConstantKind(nodes.front().kind) && result &&
       holdsParameters(Value(result).getType()))
     log->parameters[name] = product(result.shape()).getOffset();
-  if (log && flow.depth == 0 && nestedAttempts == 0)
+  // No flag can name a tensor inside a call.
+  if (log && flow.depth == 0 && (!current || nodes.front().kind == "weight"))
     log->tensors.push_back({name.str(), nodes.front().kind.str(),
                             result ? Value(result).getType() : Type()});
   return result;

@@ -1,4 +1,4 @@
-"""Compiles ONNX models to native code, and runs them on NumPy arrays.
+"""Compiles ONNX and TensorFlow models to native code, and runs them on NumPy arrays.
 
 >>> model = plumb.compile("model.onnx", input_shapes={"x": (1, 3, 224, 224)})
 >>> results = model.run({"x": image})
@@ -99,6 +99,7 @@ def _spell_value(value: object) -> str:
 def _make_compiler(
     target: str,
     cpu: str | None,
+    precision: str,
     input_shapes: Mapping[str, Shape] | None,
     bind: Mapping[str, ArrayLike] | None,
     outputs: Sequence[str] | None,
@@ -107,7 +108,9 @@ def _make_compiler(
 ) -> _Compiler:
     if isinstance(outputs, str):
         raise UsageError(f"outputs must be a list of names, such as [{outputs!r}]")
-    compiler = _Compiler(target, cpu or "", outputs or (), inference, signature or "")
+    compiler = _Compiler(
+        target, cpu or "", precision, outputs or (), inference, signature or ""
+    )
     for name, shape in (input_shapes or {}).items():
         compiler.add_input_shape(name, _spell_shape(shape))
     for name, value in (bind or {}).items():
@@ -123,6 +126,7 @@ def compile(
     target: str = "cpu",
     *,
     cpu: str | None = None,
+    precision: str = "f32",
     input_shapes: Mapping[str, Shape] | None = None,
     bind: Mapping[str, ArrayLike] | None = None,
     outputs: Sequence[str] | None = None,
@@ -133,6 +137,8 @@ def compile(
     """Compiles an ONNX or TensorFlow model, or MLIR, for this machine.
 
     cpu: such as "x86-64-v3"; the default is the best for this machine.
+    precision: "f16" or "bf16" lets the operands of float32 matrix products and
+        convolutions be rounded to that type.
     input_shapes: shapes in place of the declared ones. Naming an inner tensor
         cuts the graph there.
     bind: inputs to make constant. An array must have the input's dtype; Python
@@ -143,7 +149,7 @@ def compile(
     threads: how many share each run; the default is every CPU.
     """
     compiler = _make_compiler(
-        target, cpu, input_shapes, bind, outputs, inference, signature
+        target, cpu, precision, input_shapes, bind, outputs, inference, signature
     )
     return compiler.compile(path, threads)
 
@@ -153,6 +159,7 @@ def check(
     target: str = "cpu",
     *,
     cpu: str | None = None,
+    precision: str = "f32",
     input_shapes: Mapping[str, Shape] | None = None,
     bind: Mapping[str, ArrayLike] | None = None,
     outputs: Sequence[str] | None = None,
@@ -161,6 +168,6 @@ def check(
 ) -> Report:
     """Checks a model as `compile` would, without generating code."""
     compiler = _make_compiler(
-        target, cpu, input_shapes, bind, outputs, inference, signature
+        target, cpu, precision, input_shapes, bind, outputs, inference, signature
     )
     return Report(*compiler.check(path))

@@ -28,6 +28,7 @@ class Compiler:
         self,
         target: str,
         cpu: str,
+        precision: str,
         outputs: Iterable[str],
         inference: bool,
         signature: str,

@@ -7,6 +7,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 TF_TYPES = {
+    "bool": "DT_BOOL",
     "float16": "DT_HALF",
     "float32": "DT_FLOAT",
     "float64": "DT_DOUBLE",

@@ -37,6 +37,23 @@ POOLS = """(float[n,3,h,w] x, float[12,2] k) => (y) {
   y = MatMul(f, k)
 }"""
 CONV = """(float[n,c,h,w] x) => (y) <float[1,3,1,1] k = {1,2,3}> { y = Conv(x, k) }"""
+PATCHES = """(float[n,3,h,w] x, float[1,3,32,32] k) => (y) { y = Conv(x, k) }"""
+LOOP = """(float[m,n] x, float[2,2] w) => (y) <int64 count = {5}> {
+  y = Loop(count, , w) <body = g (i, c, s) => (c, t) {
+    product = MatMul(x, s)
+    total = ReduceSum(product)
+    t = Add(s, total)
+  }>
+}"""
+CARRIED = """(float[m,n] x) => (y) <int64 count = {5}, float[2,2] w = {1,2,3,4}> {
+  y = Loop(count, , x) <body = g (i, c, s) => (c, t) { t = MatMul(s, w) }>
+}"""
+POSITIONS = """(float[n] x, float[512,4] table) => (y)
+  <int64 zero = {0}, int64 one = {1}> {
+  count = Size(x)
+  positions = Range(zero, count, one)
+  y = Gather(table, positions)
+}"""
 WINDOW = "(float[1,1,n] x) => (y) { y = MaxPool<kernel_shape=[7]>(x) }"
 TABLE = """(float[n] x) => (y) <int64[1] zero = {0}, int64[1] most = {5000}> {
   all = ConstantOfShape(most)
@@ -58,8 +75,14 @@ TABLE = """(float[n] x) => (y) <int64[1] zero = {0}, int64[1] most = {5000}> {
         (WINDOW, "1x1x5", "1x1x7", "must be at least 7"),
         (TABLE, "6000", "5000", "must be at most 5000"),
         (CONV, "1x9x8x3", "1x3x9x8", "channels first"),
-        (CONV, "3x9x8", "1x3x9x8", "lacks an axis"),
-        (CONV, "1x1x3x9x8", "1x3x9x8", "an axis too many"),
+        (CONV, "3x9x8", "1x3x9x8", "too few axes"),
+        (CONV, "1x1x3x9x8", "1x3x9x8", "too many axes"),
+        (LOOP, "5x3", "5x2", "no other does"),
+        (CARRIED, "3x3", "3x2", "axis 1 of 'x' should be 2"),
+        (POSITIONS, "600", "512", "must be at most 512"),
+        (CONV, "9x8x3:u8", "1x3x9x8:float32", "should be float32"),
+        (PATCHES, "28x28x3", "1x3x32x32", "channels first"),
+        (PATCHES, "1x28x28x3", "1x3x32x32", "also, the nearest size"),
     ],
     ids=lambda value: value[:16],
 )
@@ -69,8 +92,24 @@ def test_input_shapes(write_onnx, graph, given, flag, words):
     assert words in remedy.message
 
 
+def test_inputs_of_one_shape_are_transposed_together(write_onnx):
+    graph = """(float[n,c,h,w] a, float[n,c,h,w] b, float[1,6,1,1] k) => (y) {
+      both = Concat<axis=1>(a, b)
+      y = Conv(both, k)
+    }"""
+    given = {"a": "1x8x9x3", "b": "1x8x9x3"}
+    (remedy,) = diagnose(write_onnx(graph), input_shapes=given).remedies
+    assert remedy.flags == ["--input-shape=a=1x3x8x9", "--input-shape=b=1x3x8x9"]
+
+
+def test_a_layout_keeps_what_the_model_declares(write_onnx):
+    path = write_onnx("(float[1,c,4,4] x) => (y) { y = DepthToSpace<blocksize=2>(x) }")
+    (remedy,) = diagnose(path, input_shapes={"x": "1x7x4x4"}).remedies
+    assert remedy.flags == ["--input-shape=x=1x8x4x4"]
+
+
 def test_a_declared_size_is_not_blamed_alone(write_onnx):
-    finding = diagnose(write_onnx(POOLS.replace("n,3,h,w", "1,3,9,9")))
+    finding = diagnose(write_onnx(POOLS.replace("n,3,h,w", "1,3,25,25")))
     assert "if the nodes and weights are right" in finding.remedies[0].message
     assert "'p' (MaxPool) has a window of 8x8" in finding.notes[-1].message
 
@@ -78,7 +117,7 @@ def test_a_declared_size_is_not_blamed_alone(write_onnx):
 def test_batch_in_a_reshape(write_onnx):
     graph = "(float[n,2,3] x) => (y) <int64[2] to = {%d, 6}> { y = Reshape(x, to) }"
     finding = diagnose(write_onnx(graph % 1), input_shapes={"x": "4x2x3"})
-    assert "[1, 6] comes from weight 'to'" in finding.notes[-1].message
+    assert "weight 'to' is [1, 6]" in finding.notes[-1].message
     assert finding.remedies[1].edits == [{"node": "y", "shape": [-1, 6]}]
     plumb.check(write_onnx(graph % -1), input_shapes={"x": "4x2x3"})
 
@@ -91,6 +130,9 @@ def test_slice_against_its_step(write_onnx):
       y = Concat<axis=0>(x, flip)
     }"""
     ((edit,),) = (r.edits for r in diagnose(write_onnx(graph % (0, 99))).remedies)
+    with pytest.warns(plumb.ModelWarning) as caught:
+        plumb.check(write_onnx(graph % (0, 99)), outputs=["flip"])
+    assert caught[0].message.findings[0].remedies[0].edits == [edit]
     x = np.arange(10, dtype="f4").reshape(2, 5)
     model = plumb.compile(write_onnx(graph % (edit["start"], edit["end"])))
     np.testing.assert_array_equal(model.run({"x": x})["y"], np.vstack([x, x[:, ::-1]]))
@@ -130,6 +172,27 @@ def test_no_remedy_for_one_of_two_faults(write_onnx):
     assert found == [("shape-mismatch", "a", []), ("type-mismatch", "b", [])]
 
 
+FAULTS = "a = MatMul(s, w) after = Relu(a) b = Mul(after, d) t = Add(b, b)"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"s = Relu(x) {FAULTS} y = Relu(t) }}",
+        f"y = Loop(n, , x) <body = g (i, c, s) => (c, t) {{ {FAULTS} }}> }}",
+        f"""y = local.F(x, w, d) }} <domain: "local", opset_import: ["" : 21]>
+        F (s, w, d) => (t) {{ {FAULTS} }}""",
+    ],
+    ids=["graph", "loop", "function"],
+)
+def test_faults_in_a_row(write_onnx, body):
+    head = "(float[3,3] x, float[2,3] w, double[3] d) => (y) <int64 n = {5}> {"
+    with pytest.raises(plumb.ModelError) as raised:
+        plumb.check(write_onnx(head + body))
+    found = [(each.code, each.op) for each in raised.value.findings]
+    assert found == [("shape-mismatch", "MatMul"), ("type-mismatch", "Mul")]
+
+
 def placeholder(name, dtype, *shape):
     return Node(name, "Placeholder", [], {"dtype": np.dtype(dtype), "shape": shape})
 
@@ -153,6 +216,10 @@ TF_SUM = [
     placeholder("axis", "int32"),
     Node("y", "Cumsum", ["x", "axis"]),
 ]
+TF_SWITCH = [
+    Node("training", "Placeholder", [], {"dtype": np.dtype(bool)}),
+    Node("y", "LogicalNot", ["training"]),
+]
 
 
 @pytest.mark.parametrize(
@@ -161,6 +228,7 @@ TF_SUM = [
         (TF_CONV, {"x:0": "1x3x8x8"}, "--input-shape=x=1x8x8x3"),
         (TF_CONV, {"x": "8x8x3"}, "--input-shape=x=1x8x8x3"),
         (TF_LOOKUP, {}, "--input-shape=x=4:int64"),
+        (TF_SWITCH, {}, "--bind=training=false"),
         (TF_SUM, {}, "--bind=axis=1"),
     ],
 )

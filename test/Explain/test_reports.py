@@ -162,6 +162,7 @@ def test_warnings_are_grouped_and_structured(write_onnx):
     norm, dropout = (each.message.findings[0] for each in caught)
     assert (norm.code, norm.node, dropout.node) == ("training-mode", "a", "y")
     assert norm.notes[0].message == "the same goes for 'b'"
+    assert norm.remedies[0].flags == dropout.remedies[0].flags == ["--inference"]
     assert caught[0].filename == __file__
 
 
@@ -173,6 +174,14 @@ def test_inference_has_no_warning(write_onnx):
         plumb.check(path)
 
 
+def test_an_artifact_records_its_precision(write_onnx, command, tmp_path):
+    path = write_onnx("(float[1,1] x) => (y) { y = Relu(x) }")
+    plumb.compile(path, precision="bf16").save(tmp_path / "m.plumb")
+    assert "flags: --precision=bf16\n" in command("inspect", "m.plumb").stdout
+    with pytest.raises(plumb.UsageError, match="f32, f16, bf16, but is 'int8'"):
+        plumb.check(path, precision="int8")
+
+
 def test_a_failed_run_says_where_extents_came_from(write_onnx):
     model = plumb.compile(write_onnx(CLASH.replace("Add", "MatMul")))
     with pytest.raises(plumb.ModelError) as raised:
@@ -181,7 +190,7 @@ def test_a_failed_run_says_where_extents_came_from(write_onnx):
     assert re.fullmatch(r"'y' \(MatMul\): .* \(with n = 6\)", first)
     assert rest == [
         " note: n floordiv 2 comes from input 'x' (1 x 1 x n): n > n floordiv 2 at 'pooled'",
-        " note: 4 comes from weight 'w' (4)",
+        " note: 4 comes from weight 'w' (4 elements)",
         " help: n must be from 8 to 9",
     ]
 

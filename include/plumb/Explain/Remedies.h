@@ -14,11 +14,16 @@ using Importer = llvm::function_ref<mlir::OwningOpRef<mlir::ModuleOp>(
     mlir::MLIRContext *, const ImportOptions &)>;
 
 /// Adds remedies to the first of `errors`, which an import with `options` gave,
-/// along with `warnings` and `log`. If one change cures them all they had one
-/// cause, and the others are dropped.
+/// along with `warnings` and `log`. A remedy cures them all. If it is a single
+/// change they had one cause, and the others are dropped. `progress` is how
+/// many tensors the log had at the first error.
 void addRemedies(std::vector<Finding> &errors, llvm::ArrayRef<Finding> warnings,
                  const ImportOptions &options, const ImportLog &log,
-                 Importer importer);
+                 size_t progress, Importer importer);
+
+/// The same for the warnings of an import that has succeeded.
+void addRemedies(std::vector<Finding> &warnings, const ImportOptions &options,
+                 const ImportLog &log, Importer importer);
 
 } // namespace plumb
 

@@ -2,6 +2,7 @@
 
 #include "Schemas.h"
 
+#include "plumb/Import/Broadcast.h"
 #include "plumb/Import/Quantization.h"
 #include "plumb/Import/Reduction.h"
 #include "plumb/Import/Spatial.h"
@@ -97,9 +98,9 @@ static Results layerNormalization(Node &node) {
   double epsilon = node.getFloat("epsilon");
   Moments moments(stash(node, x), getTrailingAxes(node));
   Tensor y = cast(moments.standardize(epsilon), x.element());
-  y = y * broadcastTo(node.input(1), x.shape());
+  y = y * broadcastLike(node.input(1), x);
   if (Tensor bias = node.optionalInput(2))
-    y = y + broadcastTo(bias, x.shape());
+    y = y + broadcastLike(bias, x);
   Type saved = node.getType("stash_type");
   return {y, cast(moments.mean, saved),
           cast(1 / moments.deviation(epsilon), saved)};
@@ -114,7 +115,7 @@ static Tensor rmsNormalization(Node &node) {
   Tensor x = stash(node, node.input()), scale = node.input(1);
   Tensor y = cast(divideByRootMeanSquare(node, x, getTrailingAxes(node)),
                   scale.element());
-  return y * broadcastTo(scale, x.shape());
+  return y * broadcastLike(scale, x);
 }
 
 static Tensor lpNormalization(Node &node) {
@@ -160,7 +161,7 @@ static Handler skipNormalization(bool centers) {
     // The bias goes first, as it did before the ops were fused.
     if (Tensor bias = node.find("bias"))
       x = x + alongAxis(bias, x, -1);
-    x = x + broadcastTo(node.get("skip"), x.shape());
+    x = x + broadcastLike(node.get("skip"), x);
     return {normalizeRows(node, x, centers), {}, {}, x};
   };
 }

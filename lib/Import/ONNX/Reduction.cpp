@@ -2,6 +2,7 @@
 
 #include "Node.h"
 
+#include "plumb/Import/Broadcast.h"
 #include "plumb/Import/Reduction.h"
 #include "plumb/Import/Serial.h"
 
@@ -104,7 +105,7 @@ static Tensor gemm(Node &node) {
   Tensor c = node.optionalInput(2);
   if (!c || node.getFloat("beta") == 0)
     return y;
-  return y + broadcastTo(scaleBy(node, c, "beta"), y.shape());
+  return y + broadcastLike(scaleBy(node, c, "beta"), y);
 }
 
 /// One product for each group that is chosen. ONNX's own body would copy a

@@ -116,12 +116,14 @@ void Scope::noteUnsupported() {
   auto note = [&](const NodeProto &node, StringRef name, bool isInner) {
     auto before = llvm::find_if(
         node.input(), [&](StringRef each) { return computed.contains(each); });
+    bool isLast = node.output().empty() ||
+                  llvm::is_contained(root.wanted, node.output(0));
     noted.insert(getHandlerKey(node));
     model.builder.noteUnsupported(
         {name.str(), node.op_type(),
          isDefaultDomain(node.domain()) ? "" : node.domain(), isInner,
          before == node.input().end() ? "" : *before,
-         node.output().empty() ? "" : node.output(0)});
+         isLast ? "" : node.output(0)});
   };
   for (auto [index, node] : llvm::enumerate(nodes))
     if (!root.isSupported(*node))
@@ -198,8 +200,15 @@ Datum Scope::lookup(StringRef name) {
 
 Data Scope::importOp(NodeProto &node, Data inputs, Rest rest) {
   const onnx::OpSchema *schema = findSchema(node);
-  model.builder.require(schema != nullptr, {}, "opset {0} has no such op",
-                        getVersion(node));
+  if (!schema) {
+    if (isDefaultDomain(node.domain()))
+      for (int later = opset; later <= kLastOpset; ++later)
+        model.builder.require(!onnx_import::findSchema(node, later), {},
+                              "opset {0} has no such op; export the model for "
+                              "opset {1} or later",
+                              opset, later);
+    model.builder.fail({}, "opset {0} has no such op", getVersion(node));
+  }
   model.builder.require(
       !isDefaultDomain(node.domain()) || opset >= kFirstOpset ||
           schema == onnx_import::findSchema(node, kFirstOpset),
@@ -250,6 +259,8 @@ void Scope::attemptNode(NodeProto &node) {
     if (needs(name) && !given.contains(name)) {
       model.builder.publish(prefix + name, {});
       failed.insert(name);
+      // What follows a branch may be imported once for each path.
+      values.erase(name);
     }
 }
 
@@ -265,6 +276,7 @@ void Scope::defineOutputs(const NodeProto &node, Data outputs) {
                           quote(name));
     if (datum.tensor)
       datum.tensor = model.builder.publish(prefix + name, datum.tensor);
+    failed.erase(name);
     define(name, std::move(datum));
   }
 }

@@ -5,6 +5,8 @@
 
 #include "plumb/Import/TensorFlow/Import.h"
 
+#include "plumb/Support/Text.h"
+
 using namespace mlir;
 
 namespace plumb::tf_import {
@@ -26,9 +28,11 @@ static Datum constant(Node &node) {
 static Datum unfedPlaceholder(Node &node) {
   const proto::AttrValue *type = node.source.findAttribute("dtype");
   if (type && findElementType(node.builder.getContext(), type->type()))
-    return Unusable{&node.source,
-                    "the model does not give this input's rank; give its shape "
-                    "with --input-shape"};
+    return Unusable{
+        &node.source,
+        "the model does not give this input's rank; give its shape "
+        "with " +
+            showFlag("--input-shape=" + node.source.name + "=SHAPE")};
   return Unusable{&node.source,
                   "an input must hold numbers or booleans; cut the graph at a "
                   "later tensor with --input-shape"};

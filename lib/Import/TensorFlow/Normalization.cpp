@@ -48,9 +48,18 @@ static Tensors fusedBatchNorm(Node &node) {
             ? "freezing the graph in training mode threw them away; import its "
               "checkpoint instead"
             : "no update op in the graph maintains any");
-  return {batchNorm(node.input(0), axis, node.input(1), node.input(2), mean,
-                    variance, epsilon),
-          mean, variance, mean, variance};
+  Tensor x = node.input(0);
+  for (Tensor each : {mean, variance})
+    node.builder.require(
+        each.extent(0) != 0 || x.extent(axis) == 0,
+        {extentOf(x, axis), extentOf(each, 0)},
+        "without is_training, {0} channels need moving statistics, but there "
+        "are 0; a graph that was frozen in training mode has none, so export "
+        "it again for inference",
+        x.extent(axis));
+  return {
+      batchNorm(x, axis, node.input(1), node.input(2), mean, variance, epsilon),
+      mean, variance, mean, variance};
 }
 
 static Tensor globalBatchNorm(Node &node) {

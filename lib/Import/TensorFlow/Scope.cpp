@@ -220,7 +220,8 @@ void Scope::noteUnsupported(const GraphNode &node) const {
   noted.after = node.name;
   for (Port input : llvm::reverse(node.inputs))
     if (Port origin = skipIdentities(input);
-        origin && !origin.node->inputs.empty())
+        origin && !origin.node->inputs.empty() &&
+        !model.unreached.contains(input.node))
       noted.before = input.node->name +
                      (input.index ? ":" + std::to_string(input.index) : "");
   builder.noteUnsupported(std::move(noted));

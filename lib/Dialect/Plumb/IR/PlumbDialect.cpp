@@ -66,11 +66,14 @@ Value plumb::inferAndFold(OpBuilder &builder, Operation *op) {
   if (!rule.getOpenRequirements().empty() ||
       failed(builder.tryFold(op, folded)) || folded.empty())
     return op->getResult(0);
-  if (op->getNumOperands() == 1 && folded.front().getLoc() == op->getLoc() &&
-      folded.front().getDefiningOp<ConstantOp>() && folded.front().use_empty())
-    folded.front().setLoc(getFoldedLocation(op->getLoc(), op->getOperand(0)));
+  Value result = folded.front();
+  if ((op->getNumOperands() == 1 || op->hasTrait<ElementwiseOpTrait>()) &&
+      result.getDefiningOp<ConstantOp>() && result.use_empty())
+    for (Value operand : op->getOperands())
+      if (result.getLoc() == op->getLoc())
+        result.setLoc(getFoldedLocation(op->getLoc(), operand));
   erase();
-  return folded.front();
+  return result;
 }
 
 Value plumb::buildExtents(OpBuilder &builder, Location loc,

@@ -118,7 +118,7 @@ RankedTensorType Rule::makeType(ArrayRef<Extent> shape, Type element) {
                  "an open extent may have {0} symbols and operations, but one "
                  "has more; fix the inputs' extents with --input-shape",
                  kMaxExtentSize) ||
-        !require(Condition::atLeast(extent, 0), {},
+        !require(Condition::atLeast(extent, 0), Code::ShapeMismatch,
                  "an extent cannot be negative, but one is {0}", extent))
       return {};
     count *= std::max<int64_t>(extent.getRange().low, 1);

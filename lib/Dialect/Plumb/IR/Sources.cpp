@@ -236,6 +236,13 @@ static bool hasVerifiedOperands(Operation *op) {
   });
 }
 
+/// An extent that a loop changes has a symbol of its own, but starts as that of
+/// `init`.
+static Sources findInLoop(const Culprit &at, Value init) {
+  Culprit first(init, at.aspect, at.axis);
+  return describe(first) == "?" ? Sources() : Sources{{first}};
+}
+
 Sources findSources(const Culprit &at) {
   if (auto argument = dyn_cast<BlockArgument>(at.value)) {
     auto loop =
@@ -243,7 +250,7 @@ Sources findSources(const Culprit &at) {
     if (!loop || argument.getArgNumber() >= loop.getNumOperands() ||
         !hasVerifiedOperands(loop))
       return {};
-    return toSources(findEqual(at, loop.getOperand(argument.getArgNumber())));
+    return findInLoop(at, loop.getOperand(argument.getArgNumber()));
   }
   Operation *op = at.value.getDefiningOp();
   if (!isa<RuleOpInterface, GeneralRuleOpInterface>(op) ||
@@ -253,7 +260,7 @@ Sources findSources(const Culprit &at) {
   if (auto branch = dyn_cast<IfOp>(op))
     return toSources(findEqual(at, getYielded(branch.getThenRegion())[index]));
   if (isa<WhileOp>(op))
-    return toSources(findEqual(at, op->getOperand(index)));
+    return findInLoop(at, op->getOperand(index));
   if (at.aspect == Aspect::Extent)
     return findExtentSources(op, at);
   return toSources(findEqual(at, op->getOperands())

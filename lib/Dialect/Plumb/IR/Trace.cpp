@@ -189,15 +189,16 @@ static Trace summarize(const Path &path, Location failure) {
   Trace trace;
   int64_t skipped = 0;
   const Stop *entry = &path.stops.back();
-  bool transposes = false;
+  bool movesAxes = false;
   for (size_t index : llvm::reverse(llvm::seq(path.stops.size()))) {
     const Stop &stop = path.stops[index];
-    transposes |= bool(stop.at.value.getDefiningOp<TransposeOp>());
+    movesAxes |=
+        isa_and_present<GatherOp, TransposeOp>(stop.at.value.getDefiningOp());
     if (index > 0 && path.stops[index - 1].loc == stop.loc)
       continue;
     bool changes =
         trace.empty() || stop.value != entry->value ||
-        (transposes && stop.at.axis != entry->at.axis && stop.loc != failure);
+        (movesAxes && stop.at.axis != entry->at.axis && stop.loc != failure);
     // The failing node has only broadcast an operand to suit the others.
     if (stop.loc == failure && !trace.empty() &&
         stop.at.aspect != Aspect::Extent &&
@@ -213,7 +214,7 @@ static Trace summarize(const Path &path, Location failure) {
       ++skipped;
     }
     entry = &stop;
-    transposes = false;
+    movesAxes = false;
   }
   if (TraceStep end = makeReceiver(failure, trace.back());
       end.name != trace.back().name)
@@ -225,22 +226,34 @@ static Trace summarize(const Path &path, Location failure) {
 // Notes
 //===----------------------------------------------------------------------===//
 
+static bool holdsData(const TraceStep &step) {
+  return step.kind == "input" || step.isConstant();
+}
+
+/// "input 'x'", "constant 'c'" or "'conv0' (Conv)".
+static std::string describeNode(const TraceStep &step) {
+  if (!holdsData(step))
+    return SourceNode{step.name, step.kind}.str();
+  bool isPlain = step.kind == "input" || step.kind == "weight";
+  return (isPlain ? step.kind : "constant") + " " + quote(step.name);
+}
+
 static std::string describeOrigin(const Path &path, const TraceStep &origin) {
-  std::string text = SourceNode{origin.name, origin.kind}.str();
-  const Stop &stop = path.stops.back();
+  std::string text = describeNode(origin);
   if (!path.fork.parts.empty()) {
     auto describe = [](const Culprit &part) { return makeStop(part).value; };
     return text + ", as " +
            llvm::join(llvm::map_range(path.fork.parts, describe),
                       path.fork.joiner);
   }
-  if (origin.kind == "input" || origin.kind == "weight")
-    text = origin.kind + " " + quote(origin.name);
-  else if (origin.isConstant())
-    text = "constant " + quote(origin.name);
-  else
+  std::optional<Shape> shape = findShape(path.stops.back().type);
+  if (!holdsData(origin) || !shape)
     return text;
-  return text + " (" + describeAspect(stop.type, Aspect::Shape, 0) + ")";
+  // A lone number could be taken for the value.
+  StringRef unit = shape->size() != 1    ? ""
+                   : shape->front() == 1 ? " element"
+                                         : " elements";
+  return text + " (" + toString(*shape) + unit.str() + ")";
 }
 
 static std::string describe(const Path &path, const Trace &trace) {
@@ -261,8 +274,11 @@ static std::string describe(const Path &path, const Trace &trace) {
     *changes.erase(middle, changes.end() - kMaxListed / 2 - 1) = "...";
   }
   bool isWhole = path.stops.front().at.aspect == Aspect::Shape;
+  if (isWhole && changes.empty() && holdsData(trace.front()))
+    return "the shape " + previous->value + " is that of " +
+           describeNode(trace.front());
   std::string text =
-      (isWhole ? "the " + previous->value + " operand" : previous->value) +
+      (isWhole ? "the shape " + previous->value : previous->value) +
       " comes from " + describeOrigin(path, trace.front());
   if (!changes.empty())
     text += ": " + trace.front().value + " > " + llvm::join(changes, " > ");
@@ -347,6 +363,10 @@ static std::deque<Culprit> resolve(Culprit culprit) {
         all.push_back(extentOf(culprit.value, int64_t(axis)));
     return all.empty() ? std::deque<Culprit>{culprit.value} : all;
   }
+  // What counts in a scalar is its value, which `attachKnownIntegers` gives.
+  if (culprit.aspect == Aspect::Shape && shape->empty() &&
+      getKnownExtents(culprit.value))
+    return {};
   if (culprit.axis < 0)
     culprit.axis += std::ssize(*shape);
   if (culprit.aspect != Aspect::Extent ||
@@ -436,14 +456,13 @@ void attachKnownIntegers(Diagnostic &diagnostic, Value operand) {
   std::optional<Shape> known = getKnownExtents(operand);
   if (!known || std::ssize(*known) > 2 * kMaxRank)
     return;
-  Path path{{makeStop(operand)}};
-  path.stops.back().value = getRank(operand) == 0
-                                ? known->front().str()
-                                : llvm::interleaved_array(*known).str();
-  TraceStep step = makeStep(path.stops.back());
+  TraceStep step = makeStep(makeStop(operand));
+  step.value = getRank(operand) == 0 ? known->front().str()
+                                     : llvm::interleaved_array(*known).str();
   step.type += ": " + step.value;
   attachTrace(diagnostic.attachNote(operand.getLoc())
-                  << step.value << " comes from " << describeOrigin(path, step),
+                  << describeNode(step)
+                  << (holdsData(step) ? " is " : " gives ") << step.value,
               {step, makeReceiver(diagnostic.getLocation(), step)});
 }
 

@@ -1,8 +1,8 @@
 // RUN: plumb-opt %s -split-input-file -verify-diagnostics
 
-// expected-note @below {{float32 comes from input '%arg0' (2)}}
+// expected-note @below {{float32 comes from input '%arg0' (2 elements)}}
 func.func @type(%a: tensor<2xf32>,
-                // expected-note @below {{uint8 comes from input '%arg1' (2): int8 > uint8 at 'line 7'}}
+                // expected-note @below {{uint8 comes from input '%arg1' (2 elements): int8 > uint8 at 'line 7'}}
                 %b: tensor<2xi8>) {
   %0 = plumb.cast %b to ui8 : (tensor<2xi8>) -> tensor<2xui8>
   %1 = plumb.exp %a : tensor<2xf32>
