@@ -85,6 +85,12 @@ RECIPES = {
     "regnet-y": Recipe("torchvision", "regnet_y_400mf"),
     "unet": Recipe("networks.py", "unet", (1, 3, 256, 256)),
     "gru": Recipe("networks.py", "gru", (1, 100, 80)),
+    "unet-odd": Recipe("networks.py", "unet", (2, 3, 112, 176)),
+    "decoder": Recipe("networks.py", "decoder", (1, 6, 2, 8, 127, 64)),
+    "swin": Recipe("torchvision", "swin_t"),
+    "mnasnet": Recipe("torchvision", "mnasnet1_0"),
+    "deeplab": Recipe("torchvision", "deeplabv3_mobilenet_v3_large", (1, 3, 257, 257)),
+    "keras-xception": Recipe("keras", "Xception", input_shapes=("input=1x299x299x3",)),
     "lraspp": Recipe("torchvision", "lraspp_mobilenet_v3_large"),
     "vit": Recipe("torchvision", "vit_b_32"),
     "bert": Recipe("transformers", "bert"),
@@ -103,6 +109,18 @@ DEFAULT_MODELS = [
 GROUPS = {
     "small": ["lstm", "mlp"],
     "int8": ["resnet50-int8", "mobilenetv2-int8", "minilm-int8"],
+    "others": [
+        "resnet34-batch8",
+        "googlenet-odd",
+        "squeezenet",
+        "mnasnet",
+        "vit",
+        "swin",
+        "deeplab",
+        "unet-odd",
+        "decoder",
+        "keras-xception",
+    ],
     "keras": list(KERAS_RECIPES),
 }
 

@@ -55,6 +55,35 @@ class UNet(nn.Module):
         return features
 
 
+class Decoder(nn.Module):
+    """One step of a language model. Its input is each layer's keys and values."""
+
+    def __init__(self, layers: int, heads: int, width: int, words: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.token = nn.Linear(width // heads, width)
+        self.norm = nn.LayerNorm(width)
+        self.before = nn.ModuleList(nn.Linear(width, 3 * width) for _ in range(layers))
+        self.after = nn.ModuleList(nn.Linear(width, width) for _ in range(layers))
+        self.mix = nn.ModuleList(
+            perceptron(width, 4 * width, width) for _ in range(layers)
+        )
+        self.words = nn.Linear(width, words)
+
+    def forward(self, cache: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        batch = cache.shape[0]
+        state, grown = self.token(cache[:, 0, 0, 0, -1]), []
+        for layer, before in enumerate(self.before):
+            parts = before(self.norm(state)).view(batch, 3, self.heads, 1, -1)
+            keys = torch.cat([cache[:, layer, 0], parts[:, 1]], 2)
+            values = torch.cat([cache[:, layer, 1], parts[:, 2]], 2)
+            seen = nn.functional.scaled_dot_product_attention(parts[:, 0], keys, values)
+            state = state + self.after[layer](seen.reshape(batch, -1))
+            state = state + self.mix[layer](self.norm(state))
+            grown += [keys, values]
+        return self.words(self.norm(state)), *grown
+
+
 def perceptron(*widths: int) -> nn.Module:
     layers = [
         layer
@@ -69,6 +98,7 @@ NETWORKS = {
     "gru": lambda: Recurrent(
         nn.GRU(80, 256, 2, batch_first=True, bidirectional=True), 30
     ),
+    "decoder": lambda: Decoder(6, 8, 512, 8000),
     "mlp": lambda: perceptron(64, 128, 64, 8),
     "unet": lambda: nn.Sequential(UNet(3, 32, 4), nn.Conv2d(32, 2, 1)),
 }
