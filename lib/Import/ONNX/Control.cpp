@@ -343,7 +343,7 @@ static Data scan(FlowNode &node, ArrayRef<Tensor> inputs) {
         auto place = [&](int64_t isBackward) {
           return count == 0 ? count : isBackward ? count - 1 - index : index;
         };
-        Data arguments(ArrayRef(state).take_front(body.carried));
+        Data arguments(state.begin(), state.begin() + body.carried);
         for (auto [x, axis, direction] : llvm::zip(scanned, axes, reads))
           arguments.push_back(pick(x, axis, place(direction)));
         return body.step(arguments, state,

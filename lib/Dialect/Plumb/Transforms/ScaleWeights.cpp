@@ -19,7 +19,7 @@ static constexpr int64_t kMinPixelsPerChannel = 2;
 static void scaleWeights(ConvOp conv) {
   auto scaled = conv.getInput().getDefiningOp<MulOp>();
   Shape shape = getShape(conv.getInput()), filter = getShape(conv.getWeight());
-  Shape taps(ArrayRef(filter).drop_back(2)), perChannel(shape.size(), 1);
+  Shape taps(filter.begin(), filter.end() - 2), perChannel(shape.size(), 1);
   perChannel.back() = shape.back();
   Extent spare = product(ArrayRef(getShape(conv)).drop_back()) -
                  filter.back() * kMinPixelsPerChannel;
