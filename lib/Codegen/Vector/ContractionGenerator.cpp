@@ -64,6 +64,7 @@ private:
     Extent ordinal;
   };
 
+  bool runsOverlap() const;
   void findDot();
   void findPadding();
   void chooseBlocks(const TargetDescription &target);
@@ -134,6 +135,18 @@ ContractionGenerator::ContractionGenerator(const Formula &formula,
   findDot();
   findPadding();
   chooseBlocks(target);
+}
+
+/// Whether neighbouring rows share elements of a run. If that were unrolled,
+/// LLVM would keep them in registers that the sums need.
+bool ContractionGenerator::runsOverlap() const {
+  return group == 1 && !rowLoops.empty() &&
+         llvm::any_of(formula.collect(lhs), [&](const Node *node) {
+           std::optional<Extent> step =
+               node->position.getStride(rowLoops.back().name);
+           return node->kind == Node::Kind::Load && step &&
+                  (run.extent - 1 - *step).isNeverNegative();
+         });
 }
 
 void ContractionGenerator::findDot() {
@@ -407,16 +420,13 @@ Values ContractionGenerator::emitRun(Emitter &emitter, const Strip &strip,
   };
 
   Extent steps = floorDiv(run.extent, group);
-  // Where the rows' runs overlap, LLVM would keep shared elements in registers
-  // that the sums need.
-  bool mayOverlap = !taps.empty() && !padded && group == 1;
-  // So it would with partial sums of pairs, whose additions it reorders.
+  // LLVM would reorder the additions of pairs, and spill their partial sums.
   if (group > 1 && dot == exec::DotKind::Shorts)
     return emitter.repeat(steps, std::move(sums), [&](auto &at, Values values) {
       return emitSteps(at, 1, std::move(values));
     });
   if (steps.isConstant() &&
-      steps.getOffset() <= (mayOverlap ? kUnroll : kMaxUnrolledRun))
+      steps.getOffset() <= (runsOverlap() ? kUnroll : kMaxUnrolledRun))
     return emitSteps(0, steps.getOffset(), std::move(sums));
   Extent whole = emitter.hoist(floorDiv(steps, kUnroll));
   sums = emitter.repeat(whole, std::move(sums), [&](auto &at, Values values) {

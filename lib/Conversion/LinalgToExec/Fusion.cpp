@@ -21,8 +21,9 @@ static constexpr size_t kMaxKernelOps = 160;
 static constexpr size_t kMaxReductions = 4;
 /// Several passes over a longer row would each miss the cache, on one thread.
 static constexpr int64_t kMaxFusedRow = 1 << 16;
-/// A contraction tests its padding once for each run of this many products.
-static constexpr int64_t kMinRunForPadding = 8;
+/// A contraction tests its padding once for each run along the channels. That
+/// pays if the run, and its products for all columns, are this many.
+static constexpr int64_t kMinRunForPadding = 8, kMinProductsForPadding = 128;
 
 namespace {
 struct ProgramOrder {
@@ -283,11 +284,15 @@ static bool canSkipPadding(tensor::PadOp pad, linalg::GenericOp anchor,
           ? !isZero
           : arith::getNeutralElement(combiner) != value)
     return false;
-  return getRole(anchor, extents) != Role::Contraction ||
-         (extents.getLoopExtents(anchor).back().getConstant() >=
-              kMinRunForPadding &&
-          extents.getShape(pad).back() ==
-              extents.getShape(pad.getSource()).back());
+  if (getRole(anchor, extents) != Role::Contraction)
+    return true;
+  std::optional<int64_t> run =
+      extents.getLoopExtents(anchor).back().getConstant();
+  Extent columns = extents.getShape(anchor.getResult(0)).back();
+  return run >= kMinRunForPadding &&
+         (columns * *run).getRange().high >= kMinProductsForPadding &&
+         extents.getShape(pad).back() ==
+             extents.getShape(pad.getSource()).back();
 }
 
 bool Grower::shouldTakeReduction(linalg::GenericOp op, const Read &read) {
