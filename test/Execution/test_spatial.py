@@ -13,6 +13,7 @@ def test_convolution(check):
         conv("2? 3 11? 13?", "5 3 3 3", pads=[1, 1, 1, 1]),
         conv("1 9 7? 9?", "19 9 3 2", pads=[4, 0, 1, 3], strides=[2, 3]),
         conv("1 40 13? 11?", "35 40 3 3", pads=[2, 2, 2, 2], dilations=[2, 1]),
+        conv("1 130 7? 5?", "9 130 3 3", pads=[6, 4, 6, 4], dilations=[6, 4]),
         conv("1? 17 1? 2?", "8 17 1 1"),
         conv("2 8 23?", "1 8 5", auto_pad="SAME_LOWER", strides=[2]),
         conv("1 2 4? 5? 6?", "3 2 2 3 2", pads=[1, 0, 1, 0, 1, 1]),

@@ -41,6 +41,7 @@ static constexpr int64_t kMinRowsPerThread = 48;
 static constexpr int64_t kMinDecoding = 3;
 static constexpr int64_t kCacheLine = 64;
 static constexpr int64_t kFewStrips = 3;
+static constexpr int64_t kMinSkippedRun = 128;
 
 static int64_t guess(const Extent &extent) {
   return std::max<int64_t>(extent.getConstant().value_or(std::min(
@@ -72,6 +73,7 @@ private:
                     function_ref<void(const Strip &)> body);
   void forEachPanel(Emitter &emitter, const Span &span,
                     function_ref<void(ArrayRef<Chunk>)> body);
+  Extent findAnyInside(ArrayRef<Point> rows, const Point &tap) const;
   Point skipPadding(Emitter &emitter, Point point);
   void emitPrefetch(Emitter &emitter, const Strip &strip, const Chunk &first,
                     const Point &step, int64_t count);
@@ -256,6 +258,25 @@ void ContractionGenerator::forEachPanel(
                          body(chunks);
                          return Values();
                        });
+}
+
+/// Negative if a long run lies in the padding for all of `rows`, as it often
+/// does in a small image or with a wide dilation.
+Extent ContractionGenerator::findAnyInside(ArrayRef<Point> rows,
+                                           const Point &tap) const {
+  bool isZero = padded && (lhs == padded || (lhs->operands.size() == 1 &&
+                                             isa<CastOpInterface>(lhs->op) &&
+                                             lhs->operands[0] == padded));
+  if (!isZero || run.extent.getRange().low < kMinSkippedRun * group)
+    return 0;
+  Extent best = -1;
+  for (const Point &row : rows) {
+    Extent worst = 0;
+    for (const Extent &guard : padded->guards)
+      worst = min(worst, row.at(tap).resolve(guard));
+    best = max(best, worst);
+  }
+  return best;
 }
 
 Point ContractionGenerator::skipPadding(Emitter &emitter, Point point) {
@@ -481,7 +502,10 @@ void ContractionGenerator::emitStrip(Emitter &emitter, const Strip &strip,
       sums.push_back(emitter.spread(initial, whole.lanes));
     }
   sums = emitter.nest(taps, {}, {}, sums, [&](const Point &tap, Values values) {
-    return emitRun(emitter, strip, rows, wide, tap, std::move(values));
+    return emitter.when(
+        findAnyInside(rows, tap), std::move(values), [&](Values carried) {
+          return emitRun(emitter, strip, rows, wide, tap, std::move(carried));
+        });
   });
 
   for (auto [index, total] : llvm::enumerate(sums))
