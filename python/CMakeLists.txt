@@ -13,14 +13,23 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/python/plumb)
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE Arrays.cpp Module.cpp)
-target_link_libraries(_native PRIVATE PlumbCompiler Python::NumPy)
-target_compile_definitions(_native PRIVATE PLUMB_VERSION="${PROJECT_VERSION}")
-# The onnx and onnxruntime packages hold ONNX and protobuf of other versions.
-target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
-set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+function(plumb_add_extension name source library)
+  nanobind_add_module(${name} NB_SUPPRESS_WARNINGS NOMINSIZE
+    Arrays.cpp Bridge.cpp ${source})
+  target_link_libraries(${name} PRIVATE ${library} Python::NumPy)
+  target_link_options(${name} PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+endfunction()
+plumb_add_extension(_compiler CompilerModule.cpp PlumbCompiler)
+plumb_add_extension(_runtime RuntimeModule.cpp PlumbRuntime)
+target_compile_definitions(_runtime PRIVATE PLUMB_VERSION="${PROJECT_VERSION}")
+if(NOT CMAKE_BUILD_TYPE)
+  target_compile_options(_runtime PRIVATE -O2)
+  target_compile_definitions(_runtime PRIVATE NDEBUG)
+endif()
 
-foreach(file __init__.py _containers.py _findings.py _native.pyi onnx_backend.py
-  py.typed)
+foreach(file __init__.py _compiler.pyi _containers.py _findings.py _runtime.pyi
+  onnx_backend.py py.typed)
   configure_file(plumb/${file} ${package}/${file} COPYONLY)
 endforeach()

@@ -7,7 +7,7 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,8 +23,10 @@ from plumb._findings import (
     Step,
     UsageError,
 )
-from plumb._native import Compiler as _Compiler
-from plumb._native import Model, __version__, load
+from plumb._runtime import Model, __version__, load
+
+if TYPE_CHECKING:
+    from plumb._compiler import Compiler
 
 __all__ = [
     "ContainerSpec",
@@ -105,10 +107,13 @@ def _make_compiler(
     outputs: Sequence[str] | None,
     inference: bool,
     signature: str | None,
-) -> _Compiler:
+) -> "Compiler":
+    # LLVM takes memory that a process which only loads artifacts does not need.
+    from plumb._compiler import Compiler
+
     if isinstance(outputs, str):
         raise UsageError(f"outputs must be a list of names, such as [{outputs!r}]")
-    compiler = _Compiler(
+    compiler = Compiler(
         target, cpu or "", precision, outputs or (), inference, signature or ""
     )
     for name, shape in (input_shapes or {}).items():
@@ -151,7 +156,7 @@ def compile(
     compiler = _make_compiler(
         target, cpu, precision, input_shapes, bind, outputs, inference, signature
     )
-    return compiler.compile(path, threads)
+    return compiler.compile(path).load(threads)
 
 
 def check(

@@ -1,5 +1,7 @@
 """How arrays go into a run and come out of it."""
 
+import subprocess
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -97,3 +99,8 @@ def test_threads_share_a_model(doubler):
 
     with ThreadPoolExecutor(8) as pool:
         assert all(pool.map(is_right, range(200)))
+
+
+def test_loading_does_not_bring_in_llvm():
+    script = "import plumb; print('libLLVM' in open('/proc/self/maps').read())"
+    assert subprocess.check_output([sys.executable, "-c", script]) == b"False\n"
