@@ -27,3 +27,23 @@ func.func @extent(%x: tensor<2x6xf32>,
   %3 = plumb.matmul %2, %w : (tensor<1x6xf32>, tensor<8x4xf32>) -> tensor<1x4xf32>
   return
 }
+
+// -----
+
+// A trace leaves a loop through the value that starts it.
+// expected-note @below {{3 comes from input '%arg1' (2x6): 6 > 3 at 'line}}
+func.func @loop(%c: tensor<i1>, %x: tensor<2x6xf32>,
+                // expected-note @below {{4 comes from input '%arg2' (4x3)}}
+                %w: tensor<4x3xf32>) {
+  %0 = plumb.slice %x starts <0, 0> sizes <2, 3> steps [1, 2] : (tensor<2x6xf32>) -> tensor<2x3xf32>
+  %1 = plumb.while %0 : (tensor<2x3xf32>) -> tensor<2x3xf32> {
+  ^bb0(%s: tensor<2x3xf32>):
+    plumb.yield %c : tensor<i1>
+  } do {
+  ^bb0(%s: tensor<2x3xf32>):
+    // expected-error @below {{the left operand's 3 columns must match the right's 4 rows}}
+    %2 = plumb.matmul %s, %w : (tensor<2x3xf32>, tensor<4x3xf32>) -> tensor<2x3xf32>
+    plumb.yield %2 : tensor<2x3xf32>
+  }
+  return
+}
