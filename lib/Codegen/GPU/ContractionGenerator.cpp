@@ -227,32 +227,43 @@ Values ContractionGenerator::multiply(ThreadEmitter &emitter,
   Extent last = emitter.hoist(floorDiv(max(depth - 1, 0), tiling.depth));
   Value stages =
       emitter.getShared(staged, (last == 0 ? 1 : 2) * tiling.getStageSize());
-  auto getStart = [&](const Extent &stage) {
-    return emitter.hoist(mod(stage, 2)) * tiling.getStageSize();
-  };
-  auto stash = [&](ArrayRef<Fetched> runs, const Extent &start) {
+  auto append = [](Values values, ArrayRef<Fetched> runs) {
     for (const Fetched &run : runs)
-      emitter.when(run.guard, {}, [&](const Values &) {
-        emitter.storeRun(run.values, stages, start + run.position);
-        return Values();
-      });
-    emitter.emitBarrier();
+      values.append(run.values);
+    return values;
   };
 
-  stash(fetch(emitter, 0), 0);
-  sums = emitter.repeat(last, sums, [&](const Extent &stage, Values values) {
-    Extent start = getStart(stage);
+  // The loop carries the sums, and then the values of its next stage.
+  SmallVector<Fetched, 0> first = fetch(emitter, 0);
+  size_t count = sums.size();
+  auto step = [&](const Extent &stage, Values carried) {
+    Extent start = emitter.hoist(mod(stage, 2)) * tiling.getStageSize();
+    ArrayRef<Value> fetched = ArrayRef(carried).drop_front(count);
+    for (const Fetched &run : first) {
+      emitter.when(run.guard, {}, [&](const Values &) {
+        emitter.storeRun(fetched.take_front(run.values.size()), stages,
+                         start + run.position);
+        return Values();
+      });
+      fetched = fetched.drop_front(run.values.size());
+    }
+    // Ahead of the barrier, the loads cannot sink into the product. The last
+    // stage reads itself again, which takes no branch.
     mlir::Block &block = *emitter.builder.getInsertionBlock();
     size_t earlier = block.getOperations().size();
-    SmallVector<Fetched, 0> next = fetch(emitter, stage + 1);
+    SmallVector<Fetched, 0> next =
+        last == 0 ? first : fetch(emitter, clamp(emitter, stage + 1, last + 1));
     auto fetching = llvm::to_vector(
         llvm::make_pointer_range(llvm::drop_begin(block, earlier)));
-    values = product.multiply(stages, start, std::move(values));
+    emitter.emitBarrier();
+    carried.truncate(count);
+    carried = product.multiply(stages, start, std::move(carried));
     postponeArithmetic(fetching, &block);
-    stash(next, getStart(stage + 1));
-    return values;
-  });
-  return product.multiply(stages, getStart(last), std::move(sums));
+    return append(std::move(carried), next);
+  };
+  sums = emitter.repeat(last + 1, append(std::move(sums), first), step);
+  sums.truncate(count);
+  return sums;
 }
 
 ContractionGenerator::Output

@@ -13,7 +13,7 @@ using Handle = void *;
 constexpr Status outOfMemoryStatus = 2, noDeviceStatus = 100;
 /// After an error from here on, the context can run nothing more.
 constexpr Status firstFatalStatus = 700;
-enum Attribute : uint8_t { Multiprocessors = 16, Major = 75, Minor = 76 };
+enum Attribute : uint8_t { Multiprocessors = 16, Major = 75, Minor = 76, MaxSharedBytes = 97 };
 constexpr int maxDynamicSharedAttribute = 8;
 constexpr unsigned nonBlockingStream = 1;
 constexpr int unifiedMemory = 4;
@@ -258,6 +258,8 @@ CUDADevice::findLack(const DeviceKernel &kernel) const {
     if (!feature.starts_with("sm_") ||
         std::atoi(&feature[3]) > getCapability(api, ordinal))
       return feature;
+  if (int64_t(kernel.sharedBytes) > getAttribute(api, MaxSharedBytes, ordinal))
+    return concat(kernel.sharedBytes, " bytes of workgroup memory");
   return std::nullopt;
 }
 
@@ -348,9 +350,9 @@ void CUDARecording::buildGraph() {
           api.addKernel(&node, graph, before.data(), before.size(), &kernel));
       continue;
     }
-    auto locate = [](const Place &place) {
+    auto locate = [&](const Place &place) {
       return CopyNode::Side{.memoryType = unifiedMemory,
-                            .address = place.address()};
+                            .address = place.address(), .pitch = command.bytes, .height = 1};
     };
     CopyNode copy{locate(command.from), locate(command.to), command.bytes, 1,
                   1};

@@ -37,10 +37,10 @@ func.func @row(%a: tensor<4x512xf32>) -> tensor<4x1xf32> {
 // CHECK-LABEL: @product(
 // CHECK: gpu.func @contraction_0(%[[A:[^:]*]]:
 // CHECK: scf.for
-// CHECK: vector.load %[[A]]
-// CHECK: arith.mulf
 // CHECK: vector.store {{.*}}workgroup
+// CHECK: vector.load %[[A]]
 // CHECK: gpu.barrier
+// CHECK: arith.mulf
 // CHECK: math.exp
 // CHECK-NOT: gpu.func
 func.func @product(%a: tensor<64x1024xf32>, %b: tensor<1024x64xf32>) -> tensor<64x64xf32> {
