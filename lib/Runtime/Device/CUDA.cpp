@@ -13,7 +13,12 @@ using Handle = void *;
 constexpr Status outOfMemoryStatus = 2, noDeviceStatus = 100;
 /// After an error from here on, the context can run nothing more.
 constexpr Status firstFatalStatus = 700;
-enum Attribute : uint8_t { Multiprocessors = 16, Major = 75, Minor = 76, MaxSharedBytes = 97 };
+enum Attribute : uint8_t {
+  Multiprocessors = 16,
+  Major = 75,
+  Minor = 76,
+  MaxSharedBytes = 97
+};
 constexpr int maxDynamicSharedAttribute = 8;
 constexpr unsigned nonBlockingStream = 1;
 constexpr int unifiedMemory = 4;
@@ -352,7 +357,9 @@ void CUDARecording::buildGraph() {
     }
     auto locate = [&](const Place &place) {
       return CopyNode::Side{.memoryType = unifiedMemory,
-                            .address = place.address(), .pitch = command.bytes, .height = 1};
+                            .address = place.address(),
+                            .pitch = command.bytes,
+                            .height = 1};
     };
     CopyNode copy{locate(command.from), locate(command.to), command.bytes, 1,
                   1};
