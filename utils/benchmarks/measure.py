@@ -139,7 +139,7 @@ def measure(
         if "iree" in ready:
             with contextlib.suppress(subprocess.CalledProcessError):
                 run_module("iree_models", folder)
-        starts = {
+        starts: dict[str, Start] = {
             engine: time_start(engine, folder)
             for engine in ("plumb", "onnxruntime")
             if start and engine in ready
