@@ -145,7 +145,16 @@ static Complex transformRows(const Complex &z) {
 
 Complex fourier(const Complex &signal) {
   Complex rows = signal.map([](Tensor x) { return flatten(x, -1); });
-  return reshape(transformRows(rows), signal.real.shape());
+  Complex spectrum = transformRows(rows);
+  if (!signal.imaginary) {
+    // A bin that mirrors itself is real. Rounding must not give it a phase.
+    TensorBuilder &builder = rows.real.builder();
+    Extent length = rows.real.extent(1);
+    Tensor bin = builder.iota(length);
+    Tensor isReal = equal(bin, 0) | equal(bin * 2, builder.extent(length));
+    spectrum.imaginary = select(isReal, 0, spectrum.imaginary);
+  }
+  return reshape(spectrum, signal.real.shape());
 }
 
 Complex inverseFourier(const Complex &spectrum) {

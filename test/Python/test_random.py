@@ -39,6 +39,21 @@ def test_a_seed_repeats(write_model):
     np.testing.assert_allclose(shares, [[0.25, 0, 0.75], [0.5, 0.5, 0]], rtol=0.05)
 
 
+def test_seeded_dropout_draws_as_numpy_does(write_model):
+    model = plumb.compile(
+        write_model(
+            """(float[n, 3] x, bool training) => (float y) {
+              y = Dropout<seed = 4000000000>(x, , training)
+            }"""
+        )
+    )
+    for rows in (0, 1, 500):
+        x = np.ones((rows, 3), np.float32)
+        (y,) = model.run({"x": x, "training": np.True_}).values()
+        kept = np.random.RandomState(4000000000).uniform(size=x.shape) >= 0.5
+        np.testing.assert_array_equal(y, kept * 2)
+
+
 def test_dropout_follows_its_inputs(write_model):
     model = plumb.compile(
         write_model(

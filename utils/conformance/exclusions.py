@@ -7,9 +7,9 @@ EXCLUSIONS = {
     r"(regex_full_match|string_concat|string_split|strnorm|strnormalizer|"
     r"equal_string|ai_onnx_ml_label_encoder).*": "Plumb has no tensors of strings.",
     r"image_decoder_.*": "Decoding image files is left to the caller.",
-    r"bernoulli.*|training_dropout(_default)?(_mask)?": (
-        "The expected values are one draw from NumPy's generator, which ONNX does not "
-        "prescribe."
+    r"bernoulli.*": (
+        "The expected values are one draw from NumPy's global generator, whose state "
+        "is not in the model."
     ),
     r"resize_downsample_scales_(cubic|linear)_align_corners": (
         "Plumb aligns with the result's last element, as onnxruntime and PyTorch do. "

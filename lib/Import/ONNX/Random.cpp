@@ -6,6 +6,8 @@
 #include "plumb/Import/Reduction.h"
 #include "plumb/Import/Training.h"
 
+#include <random>
+
 using namespace mlir;
 
 namespace plumb::onnx_import {
@@ -77,6 +79,54 @@ static Tensor importMultinomial(Node &node) {
   return squeeze(sum(passed, 2), 2);
 }
 
+/// The first `count` words of Matsumoto and Nishimura's generator, MT19937.
+static Tensor runTwister(TensorBuilder &builder, uint32_t seed,
+                         const Extent &count) {
+  using Twister = std::mt19937;
+  // No word of a step depends on another of that step.
+  constexpr int64_t kState = Twister::state_size, kAhead = Twister::shift_size,
+                    kStep = kState - kAhead;
+  constexpr uint32_t kTop = 1U << Twister::mask_bits;
+  SmallVector<double> first;
+  for (uint32_t word = seed; first.size() < kState;) {
+    first.push_back(word);
+    word = uint32_t(Twister::initialization_multiplier * (word ^ word >> 30) +
+                    first.size());
+  }
+  auto step = [](const Extent &index, ArrayRef<Tensor> old) {
+    auto from = [&](int64_t start) { return narrow(old[0], 0, start, kStep); };
+    Tensor mixed = (from(0) & kTop) | (from(1) & (kTop - 1));
+    Tensor next =
+        from(kAhead) ^ (mixed / 2) ^ ((mixed & 1) * Twister::xor_mask);
+    return Tensors{concat({narrow(old[0], 0, kStep, kAhead), next}, 0),
+                   updateSlice(old[1], next, index * kStep)};
+  };
+  Type word = builder.ops.getIntegerType(32, /*isSigned=*/false);
+  Extent steps = ceilDiv(count, kStep);
+  Tensor room = broadcastTo(builder.scalar(word, 0), steps * kStep);
+  Tensor y = buildFor(steps, {builder.vector(word, first), room}, step)[1];
+  y = y ^ (y / (1 << Twister::tempering_u));
+  y = y ^ ((y * (1 << Twister::tempering_s)) & Twister::tempering_b);
+  y = y ^ ((y * (1 << Twister::tempering_t)) & Twister::tempering_c);
+  return narrow(y ^ (y / (1 << Twister::tempering_l)), 0, 0, count);
+}
+
+/// With a seed, the draws are NumPy's, as in ONNX's reference evaluator: 53
+/// bits from each two words.
+static Tensor drawForDropout(Node &node, Tensor x) {
+  if (!node.has("seed"))
+    return drawLike(node, x);
+  Extent count = product(x.shape());
+  Tensor pairs = reshape(
+      runTwister(node.builder, uint32_t(node.getInt("seed")), count * 2),
+      {count, 2});
+  auto read = [&](int64_t column, int dropped) {
+    return cast(narrow(pairs, 1, column, 1) / (1 << dropped),
+                node.builder.ops.getF64Type());
+  };
+  return reshape(read(0, 5) * 0x1p-27 + read(1, 6) * 0x1p-53, x.shape());
+}
+
 static Tensor isTraining(Node &node) {
   Tensor given = node.find("training_mode");
   if (given && !node.options.inference)
@@ -99,7 +149,8 @@ static Tensors importDropout(Node &node) {
     Tensor ratio = given ? cast(toScalar(given), wide.element())
                          : builder.scalar(wide.element(), 0.5);
     check((ratio >= 0) & (ratio < 1), "'ratio' must be from 0 to below 1");
-    Tensor kept = drawLike(node, x) >= ratio;
+    Tensor draws = drawForDropout(node, x);
+    Tensor kept = draws >= cast(ratio, draws.element());
     return Tensors{cast(select(kept, wide / (1 - ratio), 0), x.element()),
                    cast(kept, mask)};
   };
