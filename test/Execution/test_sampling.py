@@ -24,7 +24,9 @@ def test_grid_sample(check):
     )
 
 
-def test_regions(check):
+def test_regions(check, monkeypatch):
+    # onnxruntime lacks the RoiAlign of opset 22, which only adds a type.
+    monkeypatch.setattr("graphs.OPSET", 21)
     x, owners = data("2? 3 9? 11?"), given([1, 0, 1, 0], i64)
     corners = [[0, 0, 10, 8], [-3, 2.5, 7.2, 30], [4, 4, 4, 4], [30, 1, 40, 5]]
     boxes, bins = given(corners), {"output_height": 2, "output_width": 3}

@@ -5,6 +5,7 @@ import plumb
 import pytest
 
 COUNT = 20001
+pytestmark = pytest.mark.filterwarnings("ignore:.*dropout is in training mode")
 
 
 def draw_twice(write_model, node, x):
