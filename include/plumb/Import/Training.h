@@ -15,10 +15,8 @@ inline void warnOfTraining(TensorBuilder &builder, Training layer) {
       << "this " << (isDropout ? "dropout" : "batch norm")
       << " is in training mode"
       << (builder.flow.depth > 0 ? " on a path that a run may take" : "")
-      << (isDropout ? ", and zeroes elements at random; --inference would "
-                      "remove it"
-                    : ", and uses the statistics of each batch; --inference "
-                      "would use the moving ones");
+      << (isDropout ? ", and zeroes elements at random"
+                    : ", and uses the statistics of each batch");
 }
 
 } // namespace plumb
