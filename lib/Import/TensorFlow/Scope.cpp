@@ -258,9 +258,11 @@ void Scope::import(const GraphNode &node, ArrayRef<Port> needs) {
       *tensor = model.builder.publish(
           prefix + node.name + (index ? ":" + std::to_string(index) : ""),
           *tensor);
+  // What a constant in a branch waits for is no operand.
   model.builder.noteEmptyResults(
-      getTensors(llvm::map_to_vector(
-          needs, [&](Port input) { return *lookup(input); })),
+      getTensors(
+          llvm::map_to_vector(node.inputs.empty() ? ArrayRef<Port>() : needs,
+                              [&](Port input) { return *lookup(input); })),
       getTensors(results));
   define(node, std::move(results));
 }

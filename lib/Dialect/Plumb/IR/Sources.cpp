@@ -89,6 +89,16 @@ static Sources toSources(const std::optional<Culprit> &only) {
 
 static Sources findInReshape(ReshapeOp op, int64_t axis) {
   Shape from = getShape(op.getInput()), to = getShape(op.getResult());
+  // An axis of 1 is told from the others by what stands before it.
+  auto ones =
+      llvm::filter_to_vector(llvm::seq(std::ssize(from)), [&](int64_t each) {
+        return from[each] == 1 && to[axis] == 1 &&
+               product(ArrayRef(from).take_front(each)) ==
+                   product(ArrayRef(to).take_front(axis));
+      });
+  if (!ones.empty())
+    return {
+        {extentOf(op.getInput(), std::clamp(axis, ones.front(), ones.back()))}};
   auto [before, after] = groupAxes(from, to);
   Sources sources{{}, " x "};
   for (auto [merged, split] : llvm::zip(before.groups, after.groups)) {
