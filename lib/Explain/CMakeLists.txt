@@ -7,6 +7,7 @@ plumb_add_library(PlumbExplain
   Flops.cpp
   Picture.cpp
   Remedies.cpp
+  ShapeRemedies.cpp
   SizeSearch.cpp
   Trial.cpp
   LINK PlumbImport)

@@ -145,7 +145,9 @@ class ONNXNetwork(Network):
     def upsample(self, x):
         batch, size, _, channels = self.shapes[x]
         scales = self.constant(np.float32([1, 1, 2, 2]))
-        return self.add("Resize", [x, "", scales], [batch, 2 * size, 2 * size, channels])
+        return self.add(
+            "Resize", [x, "", scales], [batch, 2 * size, 2 * size, channels]
+        )
 
     def join(self, parts, shape):
         return self.add("Concat", parts, shape, axis=1)
@@ -157,7 +159,9 @@ class ONNXNetwork(Network):
         return self.add("Gather", [table, indices], shape, axis=0)
 
     def transpose(self, x, order):
-        return self.add("Transpose", [x], [self.shapes[x][i] for i in order], perm=order)
+        return self.add(
+            "Transpose", [x], [self.shapes[x][i] for i in order], perm=order
+        )
 
     def save(self, folder):
         nodes = [
@@ -187,7 +191,8 @@ def spell_value(value):
         content = "".join(f"\\{byte:o}" for byte in value.tobytes())
         return (
             f"tensor {{ dtype: {TF_TYPES[value.dtype.name]} "
-            f'tensor_shape {{ {spell_shape(value.shape)} }} tensor_content: "{content}" }}'
+            f"tensor_shape {{ {spell_shape(value.shape)} }} "
+            f'tensor_content: "{content}" }}'
         )
     if isinstance(value, np.dtype):
         return f"type: {TF_TYPES[value.name]}"
@@ -227,12 +232,19 @@ class TensorFlowNetwork(Network):
     def pool(self, x):
         shape = self.slide(x, 2, 2, False, self.shapes[x][3])
         return self.add(
-            "MaxPool", [x], shape, ksize=[1, 2, 2, 1], strides=[1, 2, 2, 1], padding="VALID"
+            "MaxPool",
+            [x],
+            shape,
+            ksize=[1, 2, 2, 1],
+            strides=[1, 2, 2, 1],
+            padding="VALID",
         )
 
     def norm(self, x):
         weights = [self.weight(self.shapes[x][3]) for _ in range(4)]
-        return self.add("FusedBatchNormV3", [x, *weights], self.shapes[x], is_training=False)
+        return self.add(
+            "FusedBatchNormV3", [x, *weights], self.shapes[x], is_training=False
+        )
 
     def upsample(self, x):
         batch, size, _, channels = self.shapes[x]
@@ -257,9 +269,18 @@ class TensorFlowNetwork(Network):
 
     def save(self, folder):
         nodes = [
-            Node(name, "Placeholder", [], {"dtype": np.dtype(dtype), "shape": tuple(shape)})
+            Node(
+                name,
+                "Placeholder",
+                [],
+                {"dtype": np.dtype(dtype), "shape": tuple(shape)},
+            )
             for name, (dtype, shape) in self.inputs.items()
         ]
-        nodes += [Node(name, "Const", [], {"value": v}) for name, v in self.weights.items()]
-        (folder / "model.pbtxt").write_text("".join(map(spell_node, nodes + self.nodes)))
+        nodes += [
+            Node(name, "Const", [], {"value": v}) for name, v in self.weights.items()
+        ]
+        (folder / "model.pbtxt").write_text(
+            "".join(map(spell_node, nodes + self.nodes))
+        )
         return folder / "model.pbtxt"

@@ -26,7 +26,9 @@ def hourglass(levels):
         lines.append(f"d{i + 1} = MaxPool<kernel_shape=[2,2], strides=[2,2]>(d{i})")
     lines.append(f"u{levels} = Relu(d{levels})")
     for i in reversed(range(levels)):
-        lines.append(f"r{i} = Resize(u{i + 1}, , twice) u{i} = Concat<axis=1>(r{i}, d{i})")
+        lines.append(
+            f"r{i} = Resize(u{i + 1}, , twice) u{i} = Concat<axis=1>(r{i}, d{i})"
+        )
     body = " ".join(lines)
     return f"(float[1,3,h,w] x) => (u0) <float[4] twice = {{1,1,2,2}}> {{ {body} }}"
 

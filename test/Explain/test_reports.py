@@ -44,7 +44,9 @@ def test_json_and_python_agree(write_onnx, command):
     for caught in (raised.value, pickle.loads(pickle.dumps(raised.value))):
         assert caught.code == error["code"]
         (finding,) = caught.findings
-        assert [s._asdict() for s in finding.notes[0].trace] == error["notes"][0]["trace"]
+        assert [s._asdict() for s in finding.notes[0].trace] == error["notes"][0][
+            "trace"
+        ]
         assert [r._asdict() for r in finding.remedies] == error["remedies"]
 
 
@@ -65,7 +67,12 @@ def test_any_failure_is_json(write_onnx, command, arguments, status, code):
 
 @pytest.mark.parametrize(
     "name",
-    [b'<a>&amp;"\\N$(x)\'', b"\x1b[2J\nerror: \xc2\x9b", b"\xff\xfe", "é名".encode() * 30],
+    [
+        b"<a>&amp;\"\\N$(x)'",
+        b"\x1b[2J\nerror: \xc2\x9b",
+        b"\xff\xfe",
+        "é名".encode() * 30,
+    ],
 )
 def test_names_stay_text(write_onnx, command, tmp_path, name):
     # Protobuf's own classes refuse some of these.
@@ -92,7 +99,9 @@ def test_names_stay_text(write_onnx, command, tmp_path, name):
         assert (done.stdout + done.stderr).replace("\n", "").isprintable()
         assert done.stderr.count("\nerror:") == 0
     assert "float32 1x1x3" in get_texts(tmp_path / "g.svg")
-    bare = re.sub(r'"(\\[\\"nl]|&amp;|[^"\\&\n])*"', "", (tmp_path / "g.dot").read_text())
+    bare = re.sub(
+        r'"(\\[\\"nl]|&amp;|[^"\\&\n])*"', "", (tmp_path / "g.dot").read_text()
+    )
     assert re.fullmatch(r"[\w\s{}\[\]=,>-]*", bare, re.ASCII)
 
     done = command("check", *broken, "--format=json", status=1)
@@ -121,12 +130,24 @@ def test_the_picture_of_a_large_graph_is_small(write_onnx, command, tmp_path):
     ("inputs", "body", "expected"),
     [
         ("float[1,1,n] a", "y = MaxPool<kernel_shape=[5]>(a)", "n must be at least 5"),
-        ("float[1,1,n,4] a", "y = SpaceToDepth<blocksize=4>(a)", "n must be a multiple of 4"),
+        (
+            "float[1,1,n,4] a",
+            "y = SpaceToDepth<blocksize=4>(a)",
+            "n must be a multiple of 4",
+        ),
         ("float[n] a, float[3000] b", "y = Add(a, b)", "n must be 1 or 3000"),
         ("float[2,n] a, float[70000,2] b", "y = MatMul(a, b)", "n must equal 70000"),
         ("float[2,m] a, float[n,2] b", "y = MatMul(a, b)", "m must equal n"),
-        ("float[m] a, float[n] b", "y = Add(a, b)", "m must equal n, unless either is 1"),
-        ("float[m,n] a, float[12] b", "f = Flatten<axis=0>(a) y = MatMul(f, b)", "m * n must equal 12"),
+        (
+            "float[m] a, float[n] b",
+            "y = Add(a, b)",
+            "m must equal n, unless either is 1",
+        ),
+        (
+            "float[m,n] a, float[12] b",
+            "f = Flatten<axis=0>(a) y = MatMul(f, b)",
+            "m * n must equal 12",
+        ),
     ],
 )
 def test_requirements(write_onnx, inputs, body, expected):
@@ -189,7 +210,8 @@ def test_a_failed_run_says_where_extents_came_from(write_onnx):
     first, *rest = str(raised.value).split("\n")
     assert re.fullmatch(r"'y' \(MatMul\): .* \(with n = 6\)", first)
     assert rest == [
-        " note: n floordiv 2 comes from input 'x' (1 x 1 x n): n > n floordiv 2 at 'pooled'",
+        " note: n floordiv 2 comes from input 'x' (1 x 1 x n): "
+        "n > n floordiv 2 at 'pooled'",
         " note: 4 comes from weight 'w' (4 elements)",
         " help: n must be from 8 to 9",
     ]
@@ -200,5 +222,7 @@ def test_a_failed_run_names_the_node_that_found_a_size(write_onnx):
       found = NonZero(x)
       y = MatMul(found, w)
     }"""
-    with pytest.raises(plumb.ModelError, match=r"during the run, by 'found' \(NonZero\)"):
+    with pytest.raises(
+        plumb.ModelError, match=r"during the run, by 'found' \(NonZero\)"
+    ):
         plumb.compile(write_onnx(graph)).run({"x": np.ones(4, "f4")})
