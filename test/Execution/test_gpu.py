@@ -1,11 +1,26 @@
 """What only a GPU's kernels and its runtime can get wrong."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import plumb
 import pytest
-from graphs import Leaf, data, f16, f64, given, i8, i16, i32, i64, onnx_type, op, weight
+from graphs import (
+    Leaf,
+    data,
+    f16,
+    f64,
+    given,
+    i8,
+    i16,
+    i32,
+    i64,
+    onnx_type,
+    op,
+    u8,
+    weight,
+)
 from judges import by_f32, by_reference
 
 pytestmark = pytest.mark.gpu_only
@@ -53,6 +68,19 @@ def test_comparisons_of_widened_integers(check):
 
     pairs = [(i8, i16), (i8, i32), (i16, i32), (i8, i64), (i32, i64)]
     check(*(compare(*pair) for pair in pairs))
+
+
+def test_a_long_loop_is_never_cut_short(compile_graphs):
+    size = 17_000_001
+    x = Leaf(np.ones(size, u8), ["n"])
+    x.array[-300] = 9
+    artifact, feeds = compile_graphs(op.ReduceMax(x, keepdims=0, name="long"))
+    try:
+        (result,) = plumb.load(artifact).run(feeds).values()
+    except plumb.Error as error:
+        assert re.search("'long' loops .* 'llvmpipe", str(error))
+    else:
+        assert result == 9
 
 
 def test_inputs_that_share_memory(compile_graphs):

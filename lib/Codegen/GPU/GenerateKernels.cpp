@@ -86,7 +86,8 @@ KernelWriter::KernelWriter(func::FuncOp kernel, exec::ExtentAnalysis &extents,
   tensors.push_back(kernel.front().getTerminator()->getOperand(0));
 }
 
-/// Puts the arguments that `emitter` has added in their places.
+/// Puts the arguments that `emitter` has added in their places, and the bound
+/// on its loops after them.
 void KernelWriter::declare(const ThreadEmitter &emitter) {
   Block &body = function.front();
   size_t added = body.getNumArguments() - tensors.size();
@@ -98,12 +99,14 @@ void KernelWriter::declare(const ThreadEmitter &emitter) {
     argument.replaceAllUsesWith(
         body.addArgument(argument.getType(), argument.getLoc()));
   }
+  Builder builder(function);
+  types.push_back(builder.getI32Type());
+  parameters.push_back({{}, generator->loopRounds, body.addArgument(types.back(), function.getLoc())});
   for (Value buffer : emitter.sharedBuffers)
     buffer.replaceAllUsesWith(
         body.addArgument(buffer.getType(), buffer.getLoc()));
   body.eraseArguments(tensors.size(), added);
 
-  Builder builder(function);
   function.setFunctionType(builder.getFunctionType(types, {}));
   function->setAttr(
       gpu::GPUFuncOp::getNumWorkgroupAttributionsAttrName(),

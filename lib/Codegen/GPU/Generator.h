@@ -16,6 +16,8 @@ public:
 
   Extent groups;
   int64_t threads = 128;
+  /// A bound on how often one thread comes to the head of a loop.
+  Extent loopRounds;
 };
 
 /// Each thread computes a run of the result by itself, with any reductions.

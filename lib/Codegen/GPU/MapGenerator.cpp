@@ -14,6 +14,8 @@ public:
       : formula(formula), width(findWidth(formula.loops)),
         runs(countRuns(formula.loops, width)) {
     groups = ceilDiv(runs, threads);
+    for (const Node *reduction : formula.reductions)
+      loopRounds += countIterations(reduction->loops) + 1;
   }
   void emitGroup(ThreadEmitter &emitter, const Extent &group) override;
 

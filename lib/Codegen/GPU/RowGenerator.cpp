@@ -30,6 +30,7 @@ public:
   void emitGroup(ThreadEmitter &emitter, const Extent &group) override;
 
 private:
+  int64_t getWidth(ArrayRef<Loop> loops) const { return isContiguous ? findWidth(loops) : 1; }
   using RunBody = function_ref<Values(Run &, Values)>;
   Values forEachRun(ThreadEmitter &emitter, const Point &row,
                     ArrayRef<Loop> loops, Values carried, RunBody body);
@@ -74,7 +75,7 @@ RowGenerator::RowGenerator(const Formula &formula,
                                       countContiguous(formula, &outer.back());
 
   auto guessRuns = [&](ArrayRef<Loop> loops) {
-    return guess(countRuns(loops, isContiguous ? findWidth(loops) : 1));
+    return guess(countRuns(loops, getWidth(loops)));
   };
   int64_t rows = guess(countIterations(outer)), length = guessRuns(inner);
   for (const Node *reduction : formula.reductions)
@@ -96,13 +97,16 @@ RowGenerator::RowGenerator(const Formula &formula,
   threads = std::max(threads, team * neighbours);
   spacing = isContiguous ? 1 : threads / team;
   groups = ceilDiv(countIterations(outer), threads / team);
+  loopRounds = floorDiv(countRuns(inner, getWidth(inner)), team) + 1;
+  for (const Node *node : formula.reductions)
+    loopRounds += floorDiv(countRuns(node->loops, getWidth(node->loops)), team) + 1;
 }
 
 /// Visits this thread's share of `loops`.
 Values RowGenerator::forEachRun(ThreadEmitter &emitter, const Point &row,
                                 ArrayRef<Loop> loops, Values carried,
                                 RunBody body) {
-  int64_t width = isContiguous ? findWidth(loops) : 1;
+  int64_t width = getWidth(loops);
   Extent runs = countRuns(loops, width);
   auto visit = [&](const Extent &round, Values values) {
     Run run(row, loops, emitter.hoist(round * team + member), width);

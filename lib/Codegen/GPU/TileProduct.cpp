@@ -22,7 +22,7 @@ TileProduct::TileProduct(ThreadEmitter &emitter, const Tiling &tiling,
 Values TileProduct::multiply(Value stages, const Extent &start, Values sums) {
   int64_t grain = tiling.getGrain();
   return emitter.unroll(
-      tiling.depth / tiling.slices / grain, std::move(sums),
+      tiling.countGrains(), std::move(sums),
       [&](const Extent &round, Values values) {
         Extent depth = (round * tiling.slices + slice) * grain;
         return multiplyGrain(stages, start + depth,

@@ -60,8 +60,7 @@ static double estimateTime(const Product &product, const Tiling &tiling,
   double waves = std::ceil(perCore / resident);
   double warps = perCore * double(threads) / kWarp;
 
-  double grains =
-      double(tiling.depth) / double(tiling.slices * tiling.getGrain());
+  auto grains = double(tiling.countGrains());
   double area = double(tiling.workerRows * tiling.workerColumns);
   double sides = double(tiling.workerRows + tiling.workerColumns);
   double multiplies =

@@ -39,6 +39,8 @@ struct Tiling {
   }
   /// The depth that a worker takes at once.
   int64_t getGrain() const { return onMatrixCores ? kFragment : kVector; }
+  /// How many of those it takes from each stage.
+  int64_t countGrains() const { return depth / slices / getGrain(); }
 
   // Workgroup memory holds two stages, each the left block and then the right,
   // and in the end the sums of each slice. Rows are padded so that those read

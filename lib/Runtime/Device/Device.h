@@ -92,6 +92,8 @@ public:
   Error lost(std::string_view reason) const;
 
   std::string name;
+  /// How many rounds of loops the device gives one thread.
+  uint64_t maxLoopRounds = UINT64_MAX;
 };
 
 struct DeviceInfo {

@@ -76,6 +76,10 @@ public:
   VulkanDevice(const API &api, VkPhysicalDevice physical)
       : api(api), physical(physical), abilities(api, physical) {
     name = abilities.properties10.properties.deviceName;
+    // It leaves every loop after 65,535 rounds, with no error. The rest is room
+    // for the loops of a remainder.
+    if (abilities.properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE)
+      maxLoopRounds = 60000;
   }
   ~VulkanDevice() override;
 
