@@ -21,8 +21,8 @@ inline constexpr int64_t kMaxDeviceSpan = (int64_t(1) << 31) - (1 << 26);
 inline constexpr size_t kMaxPushedWords = 16;
 
 /// Its arguments are words of 8 bytes: the buffers' addresses, with the result
-/// last, and then the scalars. The last scalar is for the runtime: a bound on the
-/// rounds of all loops of one thread.
+/// last, and then the scalars. The last scalar is for the runtime: a bound on
+/// the rounds of all loops of one thread.
 struct DeviceKernel {
   std::string name;
   /// Which of the program's modules holds it.

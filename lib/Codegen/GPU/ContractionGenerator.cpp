@@ -141,8 +141,9 @@ ContractionGenerator::ContractionGenerator(const Formula &formula,
                       std::clamp<int64_t>(
                           tiling.rows * tiling.columns / threads, 1, kVector))};
   int64_t grains = tiling.countGrains();
-  loopRounds = ceilDiv(depth, tiling.depth) * (grains > device.unroll ? grains + 2 : 1) +
-               result.countRounds(threads) * (tiling.slices + 2) + 2;
+  loopRounds =
+      ceilDiv(depth, tiling.depth) * (grains > device.unroll ? grains + 2 : 1) +
+      result.countRounds(threads) * (tiling.slices + 2) + 2;
 }
 
 /// An index below `count`, which must be positive. Past the edge of the result

@@ -101,7 +101,9 @@ void KernelWriter::declare(const ThreadEmitter &emitter) {
   }
   Builder builder(function);
   types.push_back(builder.getI32Type());
-  parameters.push_back({{}, generator->loopRounds, body.addArgument(types.back(), function.getLoc())});
+  parameters.push_back({{},
+                        generator->loopRounds,
+                        body.addArgument(types.back(), function.getLoc())});
   for (Value buffer : emitter.sharedBuffers)
     buffer.replaceAllUsesWith(
         body.addArgument(buffer.getType(), buffer.getLoc()));

@@ -30,7 +30,9 @@ public:
   void emitGroup(ThreadEmitter &emitter, const Extent &group) override;
 
 private:
-  int64_t getWidth(ArrayRef<Loop> loops) const { return isContiguous ? findWidth(loops) : 1; }
+  int64_t getWidth(ArrayRef<Loop> loops) const {
+    return isContiguous ? findWidth(loops) : 1;
+  }
   using RunBody = function_ref<Values(Run &, Values)>;
   Values forEachRun(ThreadEmitter &emitter, const Point &row,
                     ArrayRef<Loop> loops, Values carried, RunBody body);
@@ -99,7 +101,8 @@ RowGenerator::RowGenerator(const Formula &formula,
   groups = ceilDiv(countIterations(outer), threads / team);
   loopRounds = floorDiv(countRuns(inner, getWidth(inner)), team) + 1;
   for (const Node *node : formula.reductions)
-    loopRounds += floorDiv(countRuns(node->loops, getWidth(node->loops)), team) + 1;
+    loopRounds +=
+        floorDiv(countRuns(node->loops, getWidth(node->loops)), team) + 1;
 }
 
 /// Visits this thread's share of `loops`.

@@ -166,7 +166,8 @@ void Offload::enqueue(const uint64_t *words, size_t launch) {
   if (kernel.scalars && scalars[kernel.scalars - 1] > device.maxLoopRounds)
     throw Error::input(describe(launch), " loops ", scalars[kernel.scalars - 1],
                        " times in one thread, and the device '", device.name,
-                       "' allows ", device.maxLoopRounds, "; compile with --target=cpu");
+                       "' allows ", device.maxLoopRounds,
+                       "; compile with --target=cpu");
   size_t firstWord = batch.words.size();
   for (size_t i = 0; i < kernel.buffers; ++i) {
     bool isResult = i + 1 == kernel.buffers;
