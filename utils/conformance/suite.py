@@ -54,7 +54,7 @@ def list_cases() -> list[Case]:
 @functools.cache
 def _get_runner(target: str) -> Callable[[Case], None]:
     options = {case.name: {"target": target} for case in list_cases()}
-    classes = Runner(onnx_backend.Backend, test_kwargs=options).test_cases  # type: ignore[arg-type]
+    classes = Runner(onnx_backend.Backend, test_kwargs=options).test_cases
     return lambda case: classes[GROUPS[case.group]](f"{case.name}_cpu").debug()
 
 

@@ -102,6 +102,15 @@ static Tensor crop(Node &node) {
   return narrow(narrow(x, 2, border[1], sizes[0]), 3, border[0], sizes[1]);
 }
 
+static Tensor fillConstant(Node &node) {
+  Tensor like = node.optionalInput(0);
+  Shape shape = node.getFlag("input_as_shape") ? node.getExtents("input")
+                : like                         ? like.shape()
+                                               : Shape(node.getInts("shape"));
+  llvm::append_range(shape, node.getInts("extra_shape"));
+  return broadcastTo(cast(node.get("value"), node.getType("dtype")), shape);
+}
+
 static Results normalizeMeanAndVariance(Node &node) {
   if (node.version >= 9)
     return node.expand();
@@ -129,6 +138,10 @@ static void addTrialOps(HandlerTable &table) {
   declare(table, "Scale", {"input:float", "scale:float=1.0"}, scaleImage);
   declare(table, "ImageScaler", {"input:float", "scale:float=1.0 bias:floats"},
           scaleImage);
+  declare(table, "ConstantFill",
+          {"input?", "dtype:int=1 extra_shape:ints input_as_shape:int "
+                     "shape:ints value:float=0.0"},
+          fillConstant);
   declare(table, "Crop", {"input:float", "border:ints scale:ints"}, crop);
   declare(table, "DynamicSlice", {"data starts:int ends:int axes?:int"},
           [](Node &n) { return importAs(n, "Slice"); });
