@@ -16,7 +16,7 @@ debian_packages=(libclang-rt-22-dev)
 install_debian_packages
 
 out=$root/build-fuzz
-CC=clang-22 CXX=clang++-22 configure "$out" -DPLUMB_FUZZ=ON
+configure_with_clang "$out" -DPLUMB_FUZZ=ON
 build_in "$out" "${targets[@]/#/fuzz-}"
 
 # The graphs that the tests build reach every handler, and so make good seeds.

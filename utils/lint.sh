@@ -24,7 +24,7 @@ check() {
 # Headers are checked through the files that include them. The precompiled one
 # must be clang's own, so this has a build folder to itself.
 clang-tidy() {
-  CC=clang-22 CXX=clang++-22 configure "$root/build-lint"
+  configure_with_clang "$root/build-lint"
   build_in "$root/build-lint" PlumbTableGen PlumbPCH PlumbTidy
   printf '%s\0' "$@" |
     xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build-lint --quiet \

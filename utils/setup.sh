@@ -71,6 +71,12 @@ configure() {
     --log-level=WARNING -DPython_EXECUTABLE="$root/.venv/bin/python" >&2
 }
 
+# clang-tidy reads no configuration file of clang's, so GCC's library is named.
+configure_with_clang() {
+  CC=clang-22 CXX=clang++-22 configure "$@" \
+    -DCMAKE_CXX_FLAGS=--gcc-install-dir="$(dirname "$(g++ -print-libgcc-file-name)")"
+}
+
 # build_in FOLDER [TARGET...]: silent when there is nothing to do.
 build_in() {
   (

@@ -98,7 +98,8 @@ Checkpoint::Checkpoint(TensorBuilder &builder, std::string path)
 
 proto::BundleEntry Checkpoint::getEntry(StringRef key, StringRef name) {
   proto::BundleEntry entry;
-  builder.require(index.contains(key) && entry.ParseFromString(index[key]), Code::BadFile,
+  builder.require(index.contains(key) && entry.ParseFromString(index[key]),
+                  Code::BadFile,
                   "{0} lacks the variable {1}; give its value with --bind",
                   quote(prefix + ".index"), quote(name));
   return entry;
@@ -162,8 +163,9 @@ Tensor Checkpoint::joinSlices(StringRef name,
     return readEntry(getEntry(getSliceKey(name, *slices[0]), name), name);
   std::map<int64_t, SmallVector<const proto::TensorSlice *>> layers;
   for (const proto::TensorSlice *slice : slices) {
-    builder.require(axis < std::min<int>(slice->extent_size(), kMaxRank), Code::BadFile,
-                    "the slices of the variable {0} overlap", quote(name));
+    builder.require(axis < std::min<int>(slice->extent_size(), kMaxRank),
+                    Code::BadFile, "the slices of the variable {0} overlap",
+                    quote(name));
     layers[slice->extent(axis).start()].push_back(slice);
   }
   Tensors parts;
