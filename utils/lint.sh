@@ -25,7 +25,7 @@ check() {
 # must be clang's own, so this has a build folder to itself.
 clang-tidy() {
   configure_with_clang "$root/build-lint"
-  build_in "$root/build-lint" PlumbTableGen PlumbPCH PlumbTidy
+  build_in "$root/build-lint" PlumbTableGen PlumbPCH PlumbTidy PlumbTensorFlowProto
   printf '%s\0' "$@" |
     xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build-lint --quiet \
       --load build-lint/lib/PlumbTidy.so
