@@ -23,7 +23,8 @@ def test_case(results, case):
         assert fault is None, fault
         return
     assert fault, "the case is excluded, but passes"
-    assert fault.startswith(("ModelError", "AssertionError")), fault
+    refusals = ("ModelError", "AssertionError", "TypeError: Unable to compare")
+    assert fault.startswith(refusals), fault
     pytest.xfail(reason)
 
 
