@@ -18,6 +18,7 @@ FLAGS = (
     "--iree-hal-local-target-device-backends=llvm-cpu",
     "--iree-llvmcpu-target-cpu=host",
     "--iree-opt-level=O3",
+    "--iree-llvmcpu-stack-allocation-limit=131072",
 )
 VARIANTS = ((), ("--iree-opt-data-tiling", "--iree-llvmcpu-enable-ukernels=all"))
 COMPILE_SECONDS = 300
