@@ -121,3 +121,18 @@ def test_nothing_recurses_along_a_chain(plumb, tmp_path, source, broken):
     chain = scale.write_chain(source, "elementwise", 5000, tmp_path, broken=broken)
     said = plumb("check " + " ".join(chain), {}, status=broken, stack=256 << 10)
     assert ("comes from input 'y0'" if broken else "f32[") in said
+
+
+@pytest.mark.parametrize(
+    "size, status, message",
+    [(5000, 0, "output"), (6, 1, "has 6"), (-1, 1, "4096 parts"), (0, 1, "4096 parts")],
+)
+def test_many_parts_need_a_fixed_axis(plumb, size, status, message):
+    graph = f"""
+      node {{ name: "x" op: "Placeholder"
+        attr {{ key: "dtype" value {{ type: DT_FLOAT }} }}
+        attr {{ key: "shape" value {{ shape {{ dim {{ size: {size} }} }} }} }} }}
+      node {{ name: "y" op: "Unpack" input: "x"
+        attr {{ key: "num" value {{ i: 5000 }} }} }}"""
+    said = plumb("check m.pbtxt --outputs=y", {"m.pbtxt": graph}, status=status)
+    assert message in said

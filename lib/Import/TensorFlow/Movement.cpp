@@ -149,11 +149,26 @@ static int64_t countParts(Node &node, StringRef attribute, int64_t least) {
   return count;
 }
 
+/// Each part is an op. An open or empty axis fits any number of them, and so do
+/// the stand-ins that follow an error.
+static Tensors splitWithinLimit(Tensor x, int64_t axis,
+                                ArrayRef<Extent> sizes) {
+  constexpr size_t kMaxOpenParts = 1 << 12;
+  x.builder().require(
+      sizes.size() <= kMaxOpenParts || x.extent(axis).getConstant() > 0,
+      Code::Limit,
+      "an open or empty axis may be split into {0} parts, but not {1}; fix its "
+      "extent with --input-shape",
+      kMaxOpenParts, sizes.size());
+  return split(x, axis, sizes);
+}
+
 static Tensors splitEvenly(Node &node) {
   Tensor x = node.input(1);
   int64_t axis = node.integer(0, "the axis"),
           count = countParts(node, "num_split", 1);
-  return split(x, axis, Shape(count, floorDiv(x.extent(axis), count)));
+  return splitWithinLimit(x, axis,
+                          Shape(count, floorDiv(x.extent(axis), count)));
 }
 
 static Tensors splitBySizes(Node &node) {
@@ -162,13 +177,13 @@ static Tensors splitBySizes(Node &node) {
   int64_t axis = node.integer(2, "the axis");
   if (Extent *rest = llvm::find(sizes, -1); rest != sizes.end())
     *rest = x.extent(axis) - llvm::sum_of(sizes, Extent(1));
-  return split(x, axis, sizes);
+  return splitWithinLimit(x, axis, sizes);
 }
 
 static Tensors unpack(Node &node) {
   int64_t axis = node.getInt("axis", 0);
-  Tensors parts =
-      split(node.input(), axis, Shape(countParts(node, "num", 0), 1));
+  Tensors parts = splitWithinLimit(node.input(), axis,
+                                   Shape(countParts(node, "num", 0), 1));
   for (Tensor &part : parts)
     part = squeeze(part, axis);
   return parts;
