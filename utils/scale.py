@@ -2,7 +2,7 @@
 """Measures how the time and memory of `plumb` grow with the length of a graph.
 
 It fails if ten times the nodes cost more than twelve times as much. Time is CPU
-time, so other work on the machine matters little.
+time, which still varies on a shared machine.
 """
 
 import argparse
